@@ -1,0 +1,153 @@
+//! The traits that every codec implements. Each mode has its own pair, so that a `stream` codec
+//! cannot be put on a lossy channel by mistake.
+
+use std::fmt;
+
+use super::Error;
+
+/// The longest packet that any codec takes: 1 MiB.
+pub const MAX_PACKET: usize = 1 << 20;
+
+/// What a codec may draw on, besides the packet itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Mode {
+    /// Every earlier packet. For TCP and reliable ordered channels.
+    Stream,
+    /// Only a trained model or dictionary. For any lossy path, with no feedback.
+    Datagram,
+    /// Also the packets that the peer is known to hold. For unreliable channels with acks.
+    Acked,
+}
+
+impl Mode {
+    /// Every mode.
+    pub const ALL: [Self; 3] = [Self::Stream, Self::Datagram, Self::Acked];
+}
+
+impl fmt::Display for Mode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Stream => "stream",
+            Self::Datagram => "datagram",
+            Self::Acked => "acked",
+        })
+    }
+}
+
+/// Which way a packet travels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Direction {
+    /// Server to client.
+    Down,
+    /// Client to server.
+    Up,
+}
+
+impl Direction {
+    /// Both directions.
+    pub const ALL: [Self; 2] = [Self::Down, Self::Up];
+
+    /// The other direction.
+    #[must_use]
+    pub fn reversed(self) -> Self {
+        match self {
+            Self::Down => Self::Up,
+            Self::Up => Self::Down,
+        }
+    }
+}
+
+impl fmt::Display for Direction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Down => "down",
+            Self::Up => "up",
+        })
+    }
+}
+
+/// A compression method with its settings. It makes the encoder and the decoder for one direction
+/// of one connection. A mode that is not implemented answers [`Error::Unsupported`].
+///
+/// Every encoder appends to the caller's vector. Every decoder is given exactly the bytes that one
+/// call appended, writes the packet to the start of the caller's slice, and returns its length.
+/// The slice's length is the cap: a longer packet is [`Error::OverCap`].
+///
+/// Codecs add no checksum: corrupt input gives an error or some bytes within the cap.
+pub trait Codec: Send + Sync {
+    /// The name in tables, such as `lzma:9e`.
+    fn name(&self) -> String;
+
+    /// A fresh `stream` encoder.
+    fn stream_encoder(&self) -> Result<Box<dyn StreamEncoder>, Error> {
+        Err(Error::Unsupported(Mode::Stream))
+    }
+
+    /// A fresh `stream` decoder.
+    fn stream_decoder(&self) -> Result<Box<dyn StreamDecoder>, Error> {
+        Err(Error::Unsupported(Mode::Stream))
+    }
+
+    /// A `datagram` encoder.
+    fn datagram_encoder(&self) -> Result<Box<dyn DatagramEncoder>, Error> {
+        Err(Error::Unsupported(Mode::Datagram))
+    }
+
+    /// A `datagram` decoder.
+    fn datagram_decoder(&self) -> Result<Box<dyn DatagramDecoder>, Error> {
+        Err(Error::Unsupported(Mode::Datagram))
+    }
+
+    /// A fresh `acked` encoder.
+    fn acked_encoder(&self) -> Result<Box<dyn AckedEncoder>, Error> {
+        Err(Error::Unsupported(Mode::Acked))
+    }
+
+    /// A fresh `acked` decoder.
+    fn acked_decoder(&self) -> Result<Box<dyn AckedDecoder>, Error> {
+        Err(Error::Unsupported(Mode::Acked))
+    }
+}
+
+/// Encodes packets that will all arrive, once and in order.
+pub trait StreamEncoder: Send {
+    /// Appends the compressed `packet` to `out`. What it appends must be delivered, even if empty.
+    fn encode(&mut self, packet: &[u8], out: &mut Vec<u8>) -> Result<(), Error>;
+}
+
+/// Decodes what a [`StreamEncoder`] wrote, in the same order.
+pub trait StreamDecoder: Send {
+    /// Decodes one packet into `out` and returns its length. After an error, every later call
+    /// fails with [`Error::StreamBroken`].
+    fn decode(&mut self, input: &[u8], out: &mut [u8]) -> Result<usize, Error>;
+}
+
+/// Encodes each packet on its own. It keeps only scratch space, so one can serve all connections.
+pub trait DatagramEncoder: Send {
+    /// Appends the compressed `packet` to `out`.
+    fn encode(&mut self, packet: &[u8], out: &mut Vec<u8>) -> Result<(), Error>;
+}
+
+/// Decodes what a [`DatagramEncoder`] wrote, in any order.
+pub trait DatagramDecoder: Send {
+    /// Decodes one packet into `out` and returns its length. An error affects no other packet.
+    fn decode(&mut self, input: &[u8], out: &mut [u8]) -> Result<usize, Error>;
+}
+
+/// Encodes packets that may be lost, repeated or reordered, drawing on the acknowledged ones.
+pub trait AckedEncoder: Send {
+    /// Appends the compressed `packet` to `out`. Numbers must increase; consecutive ones cost the
+    /// fewest bits. A packet that is encoded and then not sent counts as lost.
+    fn encode(&mut self, number: u64, packet: &[u8], out: &mut Vec<u8>) -> Result<(), Error>;
+
+    /// Says that the peer's decoder returned `Ok` for this packet. Acks may be lost, late,
+    /// repeated or out of order.
+    fn acknowledge(&mut self, number: u64);
+}
+
+/// Decodes what an [`AckedEncoder`] wrote, in any order.
+pub trait AckedDecoder: Send {
+    /// Decodes the packet with this number into `out` and returns its length. Acknowledge it only
+    /// on `Ok`. A refused packet counts as lost and affects no other.
+    fn decode(&mut self, number: u64, input: &[u8], out: &mut [u8]) -> Result<usize, Error>;
+}

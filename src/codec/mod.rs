@@ -1,0 +1,13 @@
+//! Codecs that compress one packet at a time.
+//!
+//! An encoder takes one packet and writes one packet, which decodes at once, without any later
+//! one. What it may draw on depends on the [`Mode`].
+
+mod api;
+mod error;
+
+pub use api::{
+    AckedDecoder, AckedEncoder, Codec, DatagramDecoder, DatagramEncoder, Direction, MAX_PACKET,
+    Mode, StreamDecoder, StreamEncoder,
+};
+pub use error::Error;

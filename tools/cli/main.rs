@@ -1,0 +1,3 @@
+//! The `pgtp` program.
+
+fn main() {}
