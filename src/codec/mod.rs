@@ -5,9 +5,15 @@
 
 mod api;
 mod error;
+mod escape;
+mod latch;
+mod peers;
+mod spec;
 
 pub use api::{
     AckedDecoder, AckedEncoder, Codec, DatagramDecoder, DatagramEncoder, Direction, MAX_PACKET,
     Mode, StreamDecoder, StreamEncoder,
 };
 pub use error::Error;
+pub use peers::Dictionary;
+pub use spec::{Spec, SpecError};

@@ -1,0 +1,221 @@
+//! Codecs by name, as users write them.
+
+use std::fmt;
+use std::ops::RangeInclusive;
+use std::str::FromStr;
+
+use super::{Codec, Dictionary, Mode, peers};
+
+/// A built-in codec and its level, such as `zlib`, `zlib:6`, `lzma:9e` or `zstd:3`.
+///
+/// | Name | Levels | Default | What it is |
+/// |---|---|---|---|
+/// | `zlib` | 0-9 | 9 | A sync flush per packet, as the library emits it |
+/// | `lzma` | 0-9, 0e-9e | 3 | The same with `.xz`; needs the feature `lzma` |
+/// | `deflate` | 0-9 | 9 | `zlib` without its framing, with a [`Dictionary`] if given |
+/// | `zstd` | 1-22 | 19 | Likewise without its framing; needs the feature `zstd` |
+///
+/// In `datagram` mode each of these sends a packet raw when that is shorter, and so adds at most
+/// one byte.
+///
+/// ```
+/// let codec = "deflate:6".parse::<pgtp::codec::Spec>()?.build(None);
+/// let (mut wire, mut packet) = (Vec::new(), [0; 64]);
+/// codec.stream_encoder()?.encode(b"north north north", &mut wire)?;
+/// let length = codec.stream_decoder()?.decode(&wire, &mut packet)?;
+/// assert_eq!(&packet[..length], b"north north north");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Spec {
+    family: Family,
+    level: u8,
+    extreme: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Family {
+    Zlib,
+    #[cfg(feature = "lzma")]
+    Lzma,
+    Deflate,
+    #[cfg(feature = "zstd")]
+    Zstd,
+}
+
+/// What can follow a family's name.
+struct Levels {
+    range: RangeInclusive<u8>,
+    default: u8,
+    has_extreme: bool,
+}
+
+impl Family {
+    const ALL: &[Self] = &[
+        Self::Zlib,
+        #[cfg(feature = "lzma")]
+        Self::Lzma,
+        Self::Deflate,
+        #[cfg(feature = "zstd")]
+        Self::Zstd,
+    ];
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Zlib => "zlib",
+            #[cfg(feature = "lzma")]
+            Self::Lzma => "lzma",
+            Self::Deflate => "deflate",
+            #[cfg(feature = "zstd")]
+            Self::Zstd => "zstd",
+        }
+    }
+
+    fn levels(self) -> Option<Levels> {
+        let (range, default, has_extreme) = match self {
+            Self::Zlib | Self::Deflate => (0..=9, 9, false),
+            #[cfg(feature = "lzma")]
+            Self::Lzma => (0..=9, 3, true),
+            #[cfg(feature = "zstd")]
+            Self::Zstd => (1..=22, 19, false),
+        };
+        Some(Levels {
+            range,
+            default,
+            has_extreme,
+        })
+    }
+
+    fn default_spec(self) -> Spec {
+        Spec {
+            family: self,
+            level: self.levels().map_or(0, |levels| levels.default),
+            extreme: false,
+        }
+    }
+
+    fn with_level(self, text: &str) -> Option<Spec> {
+        let levels = self.levels()?;
+        let digits = text.strip_suffix('e').filter(|_| levels.has_extreme);
+        let level = digits.unwrap_or(text).parse().ok()?;
+        levels.range.contains(&level).then_some(Spec {
+            family: self,
+            level,
+            extreme: digits.is_some(),
+        })
+    }
+
+    /// The name with its levels, for error messages.
+    fn usage(self) -> String {
+        let Some(levels) = self.levels() else {
+            return self.name().to_owned();
+        };
+        let (low, high) = levels.range.into_inner();
+        let extreme = if levels.has_extreme { "[e]" } else { "" };
+        format!("{}[:{low}-{high}{extreme}]", self.name())
+    }
+}
+
+impl Spec {
+    /// Every built-in codec, at its default level.
+    pub fn all() -> impl Iterator<Item = Self> {
+        Family::ALL.iter().map(|family| family.default_spec())
+    }
+
+    /// Whether the codec has this mode.
+    pub fn supports(self, mode: Mode) -> bool {
+        mode != Mode::Acked
+    }
+
+    /// Whether [`build`](Self::build) makes use of a dictionary.
+    pub fn uses_dictionary(self) -> bool {
+        match self.family {
+            Family::Deflate => true,
+            #[cfg(feature = "zstd")]
+            Family::Zstd => true,
+            _ => false,
+        }
+    }
+
+    /// Makes the codec. Those that use no dictionary ignore it.
+    pub fn build(self, dictionary: Option<&Dictionary>) -> Box<dyn Codec> {
+        let (name, level) = (self.to_string(), self.level);
+        let dictionary = dictionary.filter(|_| self.uses_dictionary()).cloned();
+        match self.family {
+            Family::Zlib | Family::Deflate => Box::new(peers::Deflate {
+                name,
+                level,
+                framed: self.family == Family::Zlib,
+                dictionary,
+            }),
+            #[cfg(feature = "lzma")]
+            Family::Lzma => Box::new(peers::Lzma {
+                name,
+                preset: level,
+                extreme: self.extreme,
+            }),
+            #[cfg(feature = "zstd")]
+            Family::Zstd => Box::new(peers::Zstd {
+                name,
+                level,
+                dictionary,
+            }),
+        }
+    }
+}
+
+/// The shortest text that parses to this: a default level is left out.
+impl fmt::Display for Spec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = self.family.name();
+        if *self == self.family.default_spec() {
+            return f.pad(name);
+        }
+        let extreme = if self.extreme { "e" } else { "" };
+        f.pad(&format!("{name}:{}{extreme}", self.level))
+    }
+}
+
+impl FromStr for Spec {
+    type Err = SpecError;
+
+    fn from_str(text: &str) -> Result<Self, SpecError> {
+        let lowercase = text.trim().to_ascii_lowercase();
+        let (name, level) = match lowercase.split_once(':') {
+            Some((name, level)) => (name, Some(level)),
+            None => (lowercase.as_str(), None),
+        };
+        let Some(family) = Family::ALL.iter().find(|family| family.name() == name) else {
+            return Err(SpecError::UnknownName(name.to_owned()));
+        };
+        let Some(level) = level else {
+            return Ok(family.default_spec());
+        };
+        family.with_level(level).ok_or_else(|| SpecError::BadLevel {
+            level: level.to_owned(),
+            usage: family.usage(),
+        })
+    }
+}
+
+/// Why a text is not a [`Spec`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum SpecError {
+    /// No built-in codec has this name.
+    #[error("no codec is named {0:?}; choose from {names}", names = all_usages())]
+    UnknownName(String),
+    /// The codec does not have this level.
+    #[error("there is no level {level:?}; write {usage}")]
+    BadLevel {
+        /// What followed the colon.
+        level: String,
+        /// The codec's name with the levels that it has.
+        usage: String,
+    },
+}
+
+fn all_usages() -> String {
+    let usages: Vec<_> = Family::ALL.iter().map(|family| family.usage()).collect();
+    usages.join(", ")
+}
