@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
+use super::lzh::Lzh;
 use super::{Codec, Dictionary, Mode, peers};
 
 /// A built-in codec and its level, such as `zlib`, `zlib:6`, `lzma:9e` or `zstd:3`.
@@ -14,6 +15,7 @@ use super::{Codec, Dictionary, Mode, peers};
 /// | `lzma` | 0-9, 0e-9e | 3 | The same with `.xz`; needs the feature `lzma` |
 /// | `deflate` | 0-9 | 9 | `zlib` without its framing, with a [`Dictionary`] if given |
 /// | `zstd` | 1-22 | 19 | Likewise without its framing; needs the feature `zstd` |
+/// | `lzh` | | | Suffix trees and adaptive Huffman codes, after Hirki's paper |
 ///
 /// In `datagram` mode each of these sends a packet raw when that is shorter, and so adds at most
 /// one byte.
@@ -41,6 +43,7 @@ enum Family {
     Deflate,
     #[cfg(feature = "zstd")]
     Zstd,
+    Lzh,
 }
 
 /// What can follow a family's name.
@@ -58,6 +61,7 @@ impl Family {
         Self::Deflate,
         #[cfg(feature = "zstd")]
         Self::Zstd,
+        Self::Lzh,
     ];
 
     fn name(self) -> &'static str {
@@ -68,6 +72,7 @@ impl Family {
             Self::Deflate => "deflate",
             #[cfg(feature = "zstd")]
             Self::Zstd => "zstd",
+            Self::Lzh => "lzh",
         }
     }
 
@@ -78,6 +83,7 @@ impl Family {
             Self::Lzma => (0..=9, 3, true),
             #[cfg(feature = "zstd")]
             Self::Zstd => (1..=22, 19, false),
+            Self::Lzh => return None,
         };
         Some(Levels {
             range,
@@ -160,6 +166,7 @@ impl Spec {
                 level,
                 dictionary,
             }),
+            Family::Lzh => Box::new(Lzh),
         }
     }
 }
