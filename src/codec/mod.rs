@@ -7,6 +7,7 @@ mod api;
 mod error;
 mod escape;
 mod latch;
+pub mod link;
 mod lzh;
 mod peers;
 mod spec;
