@@ -1,0 +1,160 @@
+//! The codecs under test behind one interface, and generated traffic for them.
+
+use std::sync::{Arc, LazyLock};
+
+use fastrand::Rng;
+use pgtp::codec::{
+    AckedDecoder, AckedEncoder, Codec, DatagramDecoder, DatagramEncoder, Dictionary, Error, Mode,
+    Spec, StreamDecoder, StreamEncoder,
+};
+
+use crate::delta::Delta;
+
+/// A codec in one of its modes.
+pub struct Subject {
+    pub label: String,
+    pub codec: Arc<dyn Codec>,
+    pub mode: Mode,
+}
+
+impl Subject {
+    pub fn new(spec: Spec, dictionary: Option<&Dictionary>, mode: Mode) -> Self {
+        Self {
+            label: format!("{spec} {mode} {dictionary:?}"),
+            codec: spec.build(dictionary).into(),
+            mode,
+        }
+    }
+
+    pub fn pair(&self) -> Pair {
+        let codec = &self.codec;
+        let pair = || {
+            Ok::<_, Error>(match self.mode {
+                Mode::Stream => Pair::Stream(codec.stream_encoder()?, codec.stream_decoder()?),
+                Mode::Datagram => {
+                    Pair::Datagram(codec.datagram_encoder()?, codec.datagram_decoder()?)
+                }
+                Mode::Acked => Pair::Acked(codec.acked_encoder()?, codec.acked_decoder()?, 0),
+            })
+        };
+        pair().expect(&self.label)
+    }
+}
+
+/// Every listed codec in every mode, also with a dictionary where it takes one.
+pub fn subjects() -> Vec<Subject> {
+    static DICTIONARY: LazyLock<Dictionary> = LazyLock::new(|| Dictionary::train(traffic(99, 300)));
+    let mut subjects = vec![Subject {
+        label: "delta".into(),
+        codec: Arc::new(Delta(0)),
+        mode: Mode::Acked,
+    }];
+    for spec in Spec::all() {
+        for mode in Mode::ALL.into_iter().filter(|&mode| spec.supports(mode)) {
+            subjects.push(Subject::new(spec, None, mode));
+            if spec.uses_dictionary() {
+                subjects.push(Subject::new(spec, Some(&DICTIONARY), mode));
+            }
+        }
+    }
+    subjects
+}
+
+pub fn subjects_in(mode: Mode) -> impl Iterator<Item = Subject> {
+    subjects()
+        .into_iter()
+        .filter(move |subject| subject.mode == mode)
+}
+
+/// An encoder and its decoder. In `acked` mode it holds the last number, and acks at once.
+pub enum Pair {
+    Stream(Box<dyn StreamEncoder>, Box<dyn StreamDecoder>),
+    Datagram(Box<dyn DatagramEncoder>, Box<dyn DatagramDecoder>),
+    Acked(Box<dyn AckedEncoder>, Box<dyn AckedDecoder>, u64),
+}
+
+impl Pair {
+    pub fn encode_into(&mut self, packet: &[u8], out: &mut Vec<u8>) -> Result<(), Error> {
+        match self {
+            Self::Stream(encoder, _) => encoder.encode(packet, out),
+            Self::Datagram(encoder, _) => encoder.encode(packet, out),
+            Self::Acked(encoder, _, number) => {
+                *number += 1;
+                encoder.encode(*number, packet, out)
+            }
+        }
+    }
+
+    pub fn encode(&mut self, packet: &[u8]) -> Vec<u8> {
+        let mut wire = Vec::new();
+        self.encode_into(packet, &mut wire).unwrap();
+        wire
+    }
+
+    /// Decodes into a buffer of `cap` bytes that are all `dirt`.
+    pub fn decode_over(&mut self, wire: &[u8], cap: usize, dirt: u8) -> Result<Vec<u8>, Error> {
+        let mut out = vec![dirt; cap];
+        let length = match self {
+            Self::Stream(_, decoder) => decoder.decode(wire, &mut out)?,
+            Self::Datagram(_, decoder) => decoder.decode(wire, &mut out)?,
+            Self::Acked(encoder, decoder, number) => {
+                let length = decoder.decode(*number, wire, &mut out)?;
+                encoder.acknowledge(*number);
+                length
+            }
+        };
+        Ok(out[..length].to_vec())
+    }
+
+    pub fn decode(&mut self, wire: &[u8], cap: usize) -> Result<Vec<u8>, Error> {
+        self.decode_over(wire, cap, 0xa5)
+    }
+
+    /// Checks that each packet comes back with no room to spare, and returns the bytes it took.
+    #[track_caller]
+    pub fn carry<P: AsRef<[u8]>>(
+        &mut self,
+        label: &str,
+        packets: impl IntoIterator<Item = P>,
+    ) -> usize {
+        let mut total = 0;
+        for (index, packet) in packets.into_iter().enumerate() {
+            let packet = packet.as_ref();
+            let wire = self.encode(packet);
+            let is_same = self
+                .decode(&wire, packet.len())
+                .map(|decoded| decoded == packet);
+            assert_eq!(
+                is_same,
+                Ok(true),
+                "{label}: packet {index} of {} bytes",
+                packet.len()
+            );
+            total += wire.len();
+        }
+        total
+    }
+}
+
+pub fn noise(random: &mut Rng, length: usize) -> Vec<u8> {
+    let mut bytes = vec![0; length];
+    random.fill(&mut bytes);
+    bytes
+}
+
+/// Generated game-like packets: records of a few kinds, whose fields drift.
+pub fn traffic(seed: u64, count: usize) -> Vec<Vec<u8>> {
+    let mut protocol = Rng::with_seed(0);
+    let mut records = [3, 7, 12, 20, 33].map(|length| noise(&mut protocol, length));
+    let mut random = Rng::with_seed(seed);
+    let mut packet = || {
+        let mut packet = Vec::new();
+        for _ in 0..random.usize(1..4) {
+            let record = &mut records[random.usize(..5)];
+            record[2] = record[2].wrapping_add(random.u8(..3));
+            packet.extend_from_slice(record);
+        }
+        packet
+    };
+    (0..count).map(|_| packet()).collect()
+}
