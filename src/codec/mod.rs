@@ -9,6 +9,7 @@ mod escape;
 mod latch;
 pub mod link;
 mod lzh;
+pub mod mix;
 mod peers;
 mod spec;
 

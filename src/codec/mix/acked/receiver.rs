@@ -1,0 +1,96 @@
+use std::ops::Range;
+
+use super::header;
+use super::replica::Replica;
+use crate::codec::Error;
+use crate::codec::mix::packet::Engine;
+use crate::codec::mix::profile::{Profile, Recipe};
+use crate::codec::mix::range::{Input, RangeDecoder, copy_raw};
+
+/// The decoding end.
+pub(in crate::codec::mix) struct Receiver {
+    replica: Replica,
+    /// The lowest number seen with a base. Every packet after it has one too.
+    first_with_base: Option<u64>,
+    holes: Vec<Range<u64>>,
+}
+
+impl Receiver {
+    pub fn new(recipe: &Recipe) -> Self {
+        Self {
+            replica: Replica::new(recipe, true),
+            first_with_base: None,
+            holes: Vec::new(),
+        }
+    }
+
+    pub fn decode<'a>(
+        &mut self,
+        mut engine: Engine<'a>,
+        datagram: &'a Profile,
+        number: u64,
+        input: &[u8],
+        out: &mut [u8],
+    ) -> Result<usize, Error> {
+        let mut coder = match Input::new(input) {
+            Input::Raw(packet) => return copy_raw(packet, out),
+            Input::Coded(coder) => coder,
+        };
+        let base = self.read_base(&mut coder, number)?;
+        match base {
+            Some(base) => self.commit_up_to(&engine, base)?,
+            None => engine = engine.with_profile(datagram),
+        }
+        let length = self.replica.code(datagram, number, base, |pass| {
+            engine.decode(pass, &mut coder, out)
+        })?;
+        self.replica.keep(number, base);
+        if base.is_some() {
+            self.first_with_base = Some(
+                self.first_with_base
+                    .map_or(number, |first| first.min(number)),
+            );
+        }
+        Ok(length)
+    }
+
+    fn read_base(&mut self, coder: &mut RangeDecoder, number: u64) -> Result<Option<u64>, Error> {
+        let marked = header::mark(coder, false);
+        if !marked && self.first_with_base.is_none_or(|first| number < first) {
+            return Ok(None);
+        }
+        let base = number.checked_sub(header::lag(coder, 1));
+        let base = base.ok_or(Error::Corrupt("the packet refers to one before the first"))?;
+        header::read_holes(coder, base, &mut self.holes)?;
+        Ok(Some(base))
+    }
+
+    /// Commits every packet up to `base` that is not in a hole, or none if one is missing.
+    fn commit_up_to(&mut self, engine: &Engine, base: u64) -> Result<(), Error> {
+        if Some(base) <= self.replica.base {
+            return Ok(());
+        }
+        let mut next = self.replica.base.map_or(0, |base| base + 1);
+        let end = base + 1..base + 1;
+        let numbers = self.holes.iter().chain([&end]).flat_map(move |hole| {
+            let run = next..hole.start;
+            next = next.max(hole.end);
+            run
+        });
+        let mut held = self.replica.store.pending().iter();
+        if !numbers
+            .clone()
+            .all(|number| held.any(|entry| entry.number == number))
+        {
+            return Err(Error::Corrupt(
+                "the packet refers to one that never arrived",
+            ));
+        }
+        for number in numbers {
+            let pending = self.replica.store.pending();
+            let place = pending.partition_point(|entry| entry.number < number);
+            self.replica.commit(engine, place);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,216 @@
+//! [`Mix`], and its ends behind the codec traits.
+
+use std::fmt;
+use std::sync::{Arc, LazyLock};
+
+use super::acked::{Receiver, Sender};
+use super::packet::Engine;
+use super::profile::Profile;
+use super::role::Role;
+use super::stream::Stream;
+use super::{Model, datagram, defaults};
+use crate::codec::latch::Latched;
+use crate::codec::{
+    AckedDecoder, AckedEncoder, Codec, DatagramDecoder, DatagramEncoder, Direction, Error, Mode,
+    StreamDecoder, StreamEncoder,
+};
+
+/// How much time and memory `stream` mode spends. The other modes have one level.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Level {
+    /// `mix-fast`: under 32 KiB a connection.
+    Fast,
+    /// `mix`: under 128 KiB a connection.
+    #[default]
+    Default,
+    /// `mix-max`: under 2 MiB a connection.
+    Max,
+}
+
+impl Level {
+    /// Every level.
+    pub const ALL: [Self; 3] = [Self::Fast, Self::Default, Self::Max];
+
+    /// The codec's name at this level.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Fast => "mix-fast",
+            Self::Default => "mix",
+            Self::Max => "mix-max",
+        }
+    }
+}
+
+impl fmt::Display for Level {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// The `mix` codec for one direction. Both ends need the same level, model and direction.
+///
+/// It adds at most one byte to a packet. The exception is `acked` mode while it learns traffic that
+/// has structure: see the codec guide.
+#[derive(Clone)]
+pub struct Mix {
+    level: Level,
+    vectors: fearless_simd::Level,
+    profiles: Profiles,
+}
+
+/// A profile for each [`Role`].
+pub(super) type Profiles = [Arc<Profile>; Role::ALL.len()];
+
+pub(super) static UNTRAINED: LazyLock<Profiles> =
+    LazyLock::new(|| Role::ALL.map(|role| Arc::new(Profile::untrained(defaults::recipe(role)))));
+
+impl Mix {
+    /// Without a model: each connection learns from nothing.
+    pub fn new(level: Level) -> Self {
+        Self::with_profiles(level, UNTRAINED.clone())
+    }
+
+    /// With what `model` knows of one direction. Its tables are shared, not copied.
+    pub fn trained(level: Level, model: &Model, direction: Direction) -> Self {
+        Self::with_profiles(level, model.profiles(direction).clone())
+    }
+
+    pub(super) fn with_profiles(level: Level, profiles: Profiles) -> Self {
+        Self {
+            level,
+            vectors: fearless_simd::Level::new(),
+            profiles,
+        }
+    }
+
+    fn profile(&self, mode: Mode) -> &Arc<Profile> {
+        &self.profiles[Role::new(mode, self.level) as usize]
+    }
+
+    fn end<State>(&self, mode: Mode, state: impl FnOnce(&Profile) -> State) -> End<State> {
+        let profile = self.profile(mode).clone();
+        End {
+            state: state(&profile),
+            shared: Shared {
+                vectors: self.vectors,
+                profile,
+            },
+        }
+    }
+}
+
+impl fmt::Debug for Mix {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Mix")
+            .field("level", &self.level)
+            .finish_non_exhaustive()
+    }
+}
+
+impl Codec for Mix {
+    fn name(&self) -> String {
+        self.level.to_string()
+    }
+
+    fn stream_encoder(&self) -> Result<Box<dyn StreamEncoder>, Error> {
+        Ok(Box::new(
+            self.end(Mode::Stream, |profile| Stream::new(&profile.recipe)),
+        ))
+    }
+
+    fn stream_decoder(&self) -> Result<Box<dyn StreamDecoder>, Error> {
+        Ok(Latched::boxed(
+            self.end(Mode::Stream, |profile| Stream::new(&profile.recipe)),
+        ))
+    }
+
+    fn datagram_encoder(&self) -> Result<Box<dyn DatagramEncoder>, Error> {
+        Ok(Box::new(self.end(Mode::Datagram, |_| ())))
+    }
+
+    fn datagram_decoder(&self) -> Result<Box<dyn DatagramDecoder>, Error> {
+        Ok(Box::new(self.end(Mode::Datagram, |_| ())))
+    }
+
+    fn acked_encoder(&self) -> Result<Box<dyn AckedEncoder>, Error> {
+        let datagram = self.profile(Mode::Datagram).clone();
+        Ok(Box::new(self.end(Mode::Acked, |profile| {
+            (Sender::new(&profile.recipe), datagram)
+        })))
+    }
+
+    fn acked_decoder(&self) -> Result<Box<dyn AckedDecoder>, Error> {
+        let datagram = self.profile(Mode::Datagram).clone();
+        Ok(Box::new(self.end(Mode::Acked, |profile| {
+            (Receiver::new(&profile.recipe), datagram)
+        })))
+    }
+}
+
+/// An encoder or a decoder.
+struct End<State> {
+    state: State,
+    shared: Shared,
+}
+
+struct Shared {
+    vectors: fearless_simd::Level,
+    profile: Arc<Profile>,
+}
+
+impl Shared {
+    fn engine(&self) -> Engine<'_> {
+        Engine {
+            vectors: self.vectors,
+            profile: &self.profile,
+            lessons: None,
+        }
+    }
+}
+
+impl StreamEncoder for End<Stream> {
+    fn encode(&mut self, packet: &[u8], out: &mut Vec<u8>) -> Result<(), Error> {
+        Error::check_length(packet)?;
+        self.state.encode(self.shared.engine(), packet, out);
+        Ok(())
+    }
+}
+
+impl StreamDecoder for End<Stream> {
+    fn decode(&mut self, input: &[u8], out: &mut [u8]) -> Result<usize, Error> {
+        self.state.decode(self.shared.engine(), input, out)
+    }
+}
+
+impl DatagramEncoder for End<()> {
+    fn encode(&mut self, packet: &[u8], out: &mut Vec<u8>) -> Result<(), Error> {
+        Error::check_length(packet)?;
+        datagram::encode(self.shared.engine(), packet, out);
+        Ok(())
+    }
+}
+
+impl DatagramDecoder for End<()> {
+    fn decode(&mut self, input: &[u8], out: &mut [u8]) -> Result<usize, Error> {
+        datagram::decode(self.shared.engine(), input, out)
+    }
+}
+
+impl AckedEncoder for End<(Sender, Arc<Profile>)> {
+    fn encode(&mut self, number: u64, packet: &[u8], out: &mut Vec<u8>) -> Result<(), Error> {
+        Error::check_length(packet)?;
+        let (sender, datagram) = &mut self.state;
+        sender.encode(self.shared.engine(), datagram, number, packet, out)
+    }
+
+    fn acknowledge(&mut self, number: u64) {
+        self.state.0.acknowledge(number);
+    }
+}
+
+impl AckedDecoder for End<(Receiver, Arc<Profile>)> {
+    fn decode(&mut self, number: u64, input: &[u8], out: &mut [u8]) -> Result<usize, Error> {
+        let (receiver, datagram) = &mut self.state;
+        receiver.decode(self.shared.engine(), datagram, number, input, out)
+    }
+}

@@ -1,0 +1,116 @@
+//! Eight contexts, laid out so that one vector hashes them all.
+
+use fearless_simd::{prelude::*, u8x16, u8x32, u32x8, u64x2};
+
+use super::feature::{Context, Features};
+
+/// Contexts in a group.
+pub(super) const LANES: usize = 8;
+
+/// The two halves of [`Features`], each in both halves of a vector.
+#[derive(Clone, Copy)]
+pub(super) struct FeatureVectors<S: Simd>([u8x32<S>; 2]);
+
+impl<S: Simd> FeatureVectors<S> {
+    #[inline(always)]
+    pub fn new(simd: S, Features([a, b, c, d]): Features) -> Self {
+        let low: u8x16<S> = u64x2::load_array(simd, [a, b]).bitcast();
+        let high: u8x16<S> = u64x2::load_array(simd, [c, d]).bitcast();
+        Self([low.combine(low), high.combine(high)])
+    }
+
+    #[inline(always)]
+    fn pick(&self, half: usize, places: &[u8; 32]) -> u8x32<S> {
+        let features = self.0[half];
+        features.swizzle_dyn_within_blocks(u8x32::load_array_ref(features.simd, places))
+    }
+}
+
+#[derive(Clone, Debug)]
+#[repr(align(32))]
+pub(super) struct Group {
+    /// For each half of the features, where each part of each context is, and its bits.
+    places: [[u8; 32]; 2],
+    masks: [[u8; 32]; 2],
+    /// Two independent hashes of each context.
+    multipliers: [[u32; LANES]; 2],
+    /// The place of each context's base, in its own 32-bit lane.
+    bases: [u8; 32],
+    /// The same for two contexts at a time, each filling half a vector.
+    pair_bases: [[u8; 32]; LANES / 2],
+    pub rates: [i32; LANES],
+    pub rate_vectors: [[i16; 16]; LANES],
+}
+
+impl Group {
+    pub fn compile(contexts: &[Context]) -> Vec<Self> {
+        let groups = contexts.as_chunks().0.iter().enumerate();
+        groups
+            .map(|(number, contexts)| Self::new(number, contexts))
+            .collect()
+    }
+
+    fn new(number: usize, contexts: &[Context; LANES]) -> Self {
+        use std::array::from_fn;
+        let part = |lane: usize| contexts[lane / 4].parts[lane % 4];
+        let mask = |half, (feature, mask)| {
+            if feature as usize / 16 == half {
+                mask
+            } else {
+                0
+            }
+        };
+        Self {
+            places: [from_fn(|lane| part(lane).0 as u8 % 16); 2],
+            masks: from_fn(|half| from_fn(|lane| mask(half, part(lane)))),
+            multipliers: from_fn(|hash| {
+                from_fn(|lane| scramble((number * LANES + lane) * 2 + hash) | 1)
+            }),
+            bases: from_fn(|lane| {
+                if lane % 4 == 0 {
+                    contexts[lane / 4].base as u8
+                } else {
+                    0
+                }
+            }),
+            pair_bases: from_fn(|pair| from_fn(|lane| contexts[2 * pair + lane / 16].base as u8)),
+            rates: contexts.map(|context| context.rate.into()),
+            rate_vectors: contexts.map(|context| [context.rate.into(); 16]),
+        }
+    }
+
+    /// The parts of each context, stirred so that every bit reaches the top of a product.
+    #[inline(always)]
+    pub fn keys<S: Simd>(&self, simd: S, features: &FeatureVectors<S>) -> u32x8<S> {
+        let low = features.pick(0, &self.places[0]) & u8x32::load_array_ref(simd, &self.masks[0]);
+        let high = features.pick(1, &self.places[1]) & u8x32::load_array_ref(simd, &self.masks[1]);
+        let keys: u32x8<S> = (low | high).bitcast();
+        keys ^ (keys >> 15) ^ 0x5BD1_E995
+    }
+
+    /// One of two hashes of `keys`. Its top bits are the good ones.
+    #[inline(always)]
+    pub fn hash<S: Simd>(&self, keys: u32x8<S>, which: usize) -> u32x8<S> {
+        keys * u32x8::load_array_ref(keys.simd, &self.multipliers[which])
+    }
+
+    /// Each context's base.
+    #[inline(always)]
+    pub fn bases<S: Simd>(&self, features: &FeatureVectors<S>) -> u32x8<S> {
+        features.pick(0, &self.bases).bitcast()
+    }
+
+    /// The bases of contexts `2 * pair` and `2 * pair + 1`, 16 times each.
+    #[inline(always)]
+    pub fn pair_bases<S: Simd>(&self, features: &FeatureVectors<S>, pair: usize) -> u8x32<S> {
+        features.pick(0, &self.pair_bases[pair])
+    }
+}
+
+/// Bits that look random. They are part of the format, so no library may supply them.
+pub(super) const fn scramble(number: usize) -> u32 {
+    let mut bits = (number as u64 + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    bits = (bits ^ bits >> 32).wrapping_mul(0xD6E8_FEB8_6659_FD93);
+    bits = (bits ^ bits >> 32).wrapping_mul(0xD6E8_FEB8_6659_FD93);
+    (bits >> 32) as u32
+}

@@ -1,0 +1,43 @@
+//! `mix`, our own codec: context mixing around a match, range-coded. It has all three modes, works
+//! untrained, and does better with a [`Model`] of the game.
+//!
+//! ```
+//! use pgtp::codec::Codec;
+//! use pgtp::codec::mix::{Level, Mix};
+//!
+//! let mix = Mix::new(Level::Default);
+//! let (mut encoder, mut decoder) = (mix.stream_encoder()?, mix.stream_decoder()?);
+//! let (mut wire, mut plain) = (Vec::new(), [0; 1500]);
+//! for tick in 0..200 {
+//!     let packet = [7, tick, 0, 0, 100, tick / 4, 20, 255];
+//!     wire.clear();
+//!     encoder.encode(&packet, &mut wire)?;
+//!     let length = decoder.decode(&wire, &mut plain)?;
+//!     assert_eq!(plain[..length], packet);
+//! }
+//! assert!(wire.len() <= 2);
+//! # Ok::<(), pgtp::codec::Error>(())
+//! ```
+
+mod acked;
+mod codec;
+mod datagram;
+mod defaults;
+mod feature;
+mod group;
+mod history;
+mod kernel;
+mod lesson;
+mod logits;
+mod model;
+mod packet;
+mod profile;
+mod range;
+mod role;
+mod stream;
+mod train;
+mod weights;
+
+pub use codec::{Level, Mix};
+pub use model::{Expected, Model, ModelError, ModelHash};
+pub use train::{Progress, Sample, TrainError, TrainWarning, Trainer, Training};

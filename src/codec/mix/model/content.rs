@@ -1,0 +1,252 @@
+//! The inside of a model file. `docs/model-format.md` describes it.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use sha2::{Digest, Sha256};
+
+use super::{Expected, ModelError, ModelHash};
+use crate::codec::Direction;
+use crate::codec::mix::codec::Profiles;
+use crate::codec::mix::datagram;
+use crate::codec::mix::feature::{Context, Feature};
+use crate::codec::mix::history::HistoryShape;
+use crate::codec::mix::profile::{Profile, Recipe};
+use crate::codec::mix::role::Role;
+use crate::codec::mix::weights::{Prior, Slot, TableShape};
+
+const LARGEST_HISTORY: HistoryShape = HistoryShape {
+    ring_bits: 16,
+    change_bits: 16,
+    index_bits: 16,
+    order: 8,
+};
+const LARGEST_TABLES: TableShape = TableShape {
+    flag_bits: 22,
+    slot_bits: 19,
+};
+
+pub(in crate::codec::mix) struct Content {
+    pub label: String,
+    pub expected: Vec<Expected>,
+    /// For each direction.
+    pub profiles: [Profiles; 2],
+}
+
+fn hash(profiles: &[u8]) -> ModelHash {
+    ModelHash(
+        *Sha256::digest(profiles)
+            .first_chunk()
+            .expect("SHA-256 has 32 bytes"),
+    )
+}
+
+impl Content {
+    pub(super) fn write(&self) -> (Vec<u8>, ModelHash) {
+        let mut out = vec![self.label.len() as u8];
+        out.extend(self.label.bytes());
+        out.push(self.expected.len() as u8);
+        for expected in &self.expected {
+            out.extend([
+                expected.direction as u8,
+                Role::new(expected.mode, expected.level) as u8,
+            ]);
+            out.extend(
+                [expected.raw, expected.trained, expected.untrained]
+                    .into_iter()
+                    .flat_map(u32::to_le_bytes),
+            );
+        }
+        let start = out.len();
+        self.profiles
+            .as_flattened()
+            .iter()
+            .for_each(|profile| write_profile(profile, &mut out));
+        let hash = hash(&out[start..]);
+        (out, hash)
+    }
+
+    pub(super) fn read(bytes: &[u8]) -> Result<(Self, ModelHash), ModelError> {
+        let mut reader = Reader(bytes);
+        let length = reader.byte()?;
+        let label = std::str::from_utf8(reader.take(length.into())?);
+        let label = label
+            .map_err(|_| ModelError::Corrupt("its label is not UTF-8"))?
+            .to_owned();
+        let expected = (0..reader.byte()?)
+            .map(|_| reader.expected())
+            .collect::<Result<_, _>>()?;
+        let hash = hash(reader.0);
+        let profiles = [reader.profiles()?, reader.profiles()?];
+        match reader.0 {
+            [] => Ok((
+                Self {
+                    label,
+                    expected,
+                    profiles,
+                },
+                hash,
+            )),
+            _ => Err(ModelError::Corrupt("bytes follow its last table")),
+        }
+    }
+}
+
+fn write_profile(Profile { recipe, prior, .. }: &Profile, out: &mut Vec<u8>) {
+    let HistoryShape {
+        ring_bits,
+        change_bits,
+        index_bits,
+        order,
+    } = recipe.history;
+    out.extend([ring_bits, change_bits, index_bits, order]);
+    out.extend(
+        [recipe.tables, prior.shape()]
+            .into_iter()
+            .flat_map(|shape| [shape.flag_bits, shape.slot_bits]),
+    );
+    out.extend([recipe.extra_bits, recipe.flag_contexts.len() as u8]);
+    for context in recipe.flag_contexts.iter().chain(&recipe.nibble_contexts) {
+        out.extend([context.rate, context.base as u8]);
+        out.extend(
+            context
+                .parts
+                .iter()
+                .flat_map(|&(feature, mask)| [feature as u8, mask]),
+        );
+    }
+    let logits = prior
+        .flags
+        .iter()
+        .chain(prior.slots.iter().flat_map(|slot| &slot.0));
+    out.extend(logits.map(|&logit| logit as u8));
+}
+
+struct Reader<'a>(&'a [u8]);
+
+const OUT_OF_RANGE: ModelError = ModelError::Corrupt("one of its settings is out of range");
+
+impl<'a> Reader<'a> {
+    fn take(&mut self, length: usize) -> Result<&'a [u8], ModelError> {
+        self.0
+            .split_off(..length)
+            .ok_or(ModelError::Corrupt("its tables end too early"))
+    }
+
+    fn byte(&mut self) -> Result<u8, ModelError> {
+        Ok(self.take(1)?[0])
+    }
+
+    fn word(&mut self) -> Result<u32, ModelError> {
+        Ok(u32::from_le_bytes([
+            self.byte()?,
+            self.byte()?,
+            self.byte()?,
+            self.byte()?,
+        ]))
+    }
+
+    fn within(&mut self, range: RangeInclusive<u8>) -> Result<u8, ModelError> {
+        Some(self.byte()?)
+            .filter(|byte| range.contains(byte))
+            .ok_or(OUT_OF_RANGE)
+    }
+
+    fn one_of<T: Copy>(&mut self, choices: &[T]) -> Result<T, ModelError> {
+        choices
+            .get(usize::from(self.byte()?))
+            .copied()
+            .ok_or(OUT_OF_RANGE)
+    }
+
+    fn expected(&mut self) -> Result<Expected, ModelError> {
+        let direction = self.one_of(&Direction::ALL)?;
+        let (mode, level) = self.one_of(&Role::ALL)?.mode_and_level();
+        let raw = Some(self.word()?)
+            .filter(|&raw| raw > 0)
+            .ok_or(OUT_OF_RANGE)?;
+        Ok(Expected {
+            direction,
+            mode,
+            level,
+            raw,
+            trained: self.word()?,
+            untrained: self.word()?,
+        })
+    }
+
+    fn profiles(&mut self) -> Result<Profiles, ModelError> {
+        let profiles = Role::ALL
+            .into_iter()
+            .map(|role| self.profile(role).map(Arc::new));
+        Ok(profiles
+            .collect::<Result<Vec<_>, _>>()?
+            .try_into()
+            .expect("one for each role"))
+    }
+
+    fn profile(&mut self, role: Role) -> Result<Profile, ModelError> {
+        let (largest_history, largest_tables) = match role {
+            Role::Datagram => (datagram::HISTORY, datagram::TABLES),
+            _ => (LARGEST_HISTORY, LARGEST_TABLES),
+        };
+        let history = HistoryShape {
+            ring_bits: self.within(4..=largest_history.ring_bits)?,
+            change_bits: self.within(4..=largest_history.change_bits)?,
+            index_bits: self.within(4..=largest_history.index_bits)?,
+            order: self.within(1..=LARGEST_HISTORY.order)?,
+        };
+        let (tables, prior) = (self.shape(largest_tables)?, self.shape(LARGEST_TABLES)?);
+        let extra_bits = self.within(0..=3)?;
+        let count = Some(self.byte()?)
+            .filter(|count| [8, 32].contains(count))
+            .ok_or(OUT_OF_RANGE)?;
+        let mut contexts = || {
+            (0..count)
+                .map(|_| self.context())
+                .collect::<Result<Vec<_>, _>>()
+        };
+        let (flag_contexts, nibble_contexts) = (contexts()?, contexts()?);
+        let recipe = Recipe {
+            history,
+            tables,
+            extra_bits,
+            flag_contexts,
+            nibble_contexts,
+        };
+        Ok(Profile::new(recipe, self.prior(prior)?))
+    }
+
+    fn shape(&mut self, largest: TableShape) -> Result<TableShape, ModelError> {
+        Ok(TableShape {
+            flag_bits: self.within(TableShape::SMALLEST.flag_bits..=largest.flag_bits)?,
+            slot_bits: self.within(TableShape::SMALLEST.slot_bits..=largest.slot_bits)?,
+        })
+    }
+
+    fn context(&mut self) -> Result<Context, ModelError> {
+        let rate = self.within(0..=Context::MAX_RATE)?;
+        let base = self.one_of(&Feature::ALL[..Feature::BASES])?;
+        let mut part = || Ok((self.one_of(&Feature::ALL)?, self.byte()?));
+        Ok(Context {
+            parts: [part()?, part()?, part()?, part()?],
+            base,
+            rate,
+        })
+    }
+
+    fn prior(&mut self, shape: TableShape) -> Result<Prior, ModelError> {
+        let flags = self
+            .take(1 << shape.flag_bits)?
+            .iter()
+            .map(|&logit| logit as i8)
+            .collect();
+        let slots = self.take(16 << shape.slot_bits)?.as_chunks().0.iter();
+        Ok(Prior {
+            flags,
+            slots: slots
+                .map(|slot| Slot(slot.map(|logit| logit as i8)))
+                .collect(),
+        })
+    }
+}

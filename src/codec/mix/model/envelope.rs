@@ -1,0 +1,65 @@
+//! The outside of a model file: magic, version, length and checksum around a raw deflate stream.
+
+use std::io::Read;
+
+use flate2::bufread::{DeflateDecoder, DeflateEncoder};
+
+use super::{Model, ModelError};
+
+const MAGIC: &[u8; 8] = b"PGTPMODL";
+
+fn checksum(body: &[u8]) -> u32 {
+    let mut crc = flate2::Crc::new();
+    crc.update(body);
+    crc.sum()
+}
+
+pub(super) fn seal(content: &[u8]) -> Vec<u8> {
+    let mut body = Vec::new();
+    let mut packer = DeflateEncoder::new(content, flate2::Compression::default());
+    packer
+        .read_to_end(&mut body)
+        .expect("memory does not fail to be read");
+    let fields = [Model::FORMAT_VERSION, body.len() as u32, checksum(&body)].map(u32::to_le_bytes);
+    [MAGIC, fields.as_flattened(), &body].concat()
+}
+
+pub(super) fn open(file: &[u8]) -> Result<Vec<u8>, ModelError> {
+    let cut = ModelError::Cut(file.len());
+    let Some(mut rest) = file.strip_prefix(MAGIC) else {
+        return Err(if MAGIC.starts_with(file) {
+            cut
+        } else {
+            ModelError::Foreign
+        });
+    };
+    let mut field = || {
+        let (bytes, after) = rest.split_first_chunk().ok_or(cut.clone())?;
+        rest = after;
+        Ok(u32::from_le_bytes(*bytes))
+    };
+    match field()? {
+        0 => return Err(ModelError::Corrupt("there is no format version 0")),
+        Model::FORMAT_VERSION => {}
+        newer => return Err(ModelError::Newer(newer)),
+    }
+    let (length, expected) = (field()? as usize, field()?);
+    let whole = checksum(rest) == expected;
+    if rest.len() < length && !whole {
+        return Err(cut);
+    }
+    if rest.len() != length {
+        return Err(ModelError::Corrupt(
+            "its length is not the one that it states",
+        ));
+    }
+    if !whole {
+        return Err(ModelError::Corrupt("its checksum does not match"));
+    }
+    let mut content = Vec::new();
+    let mut unpacker = DeflateDecoder::new(rest).take(Model::MAX_BYTES as u64);
+    unpacker
+        .read_to_end(&mut content)
+        .map_err(|_| ModelError::Corrupt("it does not unpack"))?;
+    Ok(content)
+}

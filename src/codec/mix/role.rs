@@ -1,0 +1,43 @@
+use super::Level;
+use crate::codec::Mode;
+
+/// What a profile is for. Its value is its number in a model file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(u8)]
+pub(super) enum Role {
+    Stream,
+    Datagram,
+    Acked,
+    StreamFast,
+    StreamMax,
+}
+
+impl Role {
+    pub const ALL: [Self; 5] = [
+        Self::Stream,
+        Self::Datagram,
+        Self::Acked,
+        Self::StreamFast,
+        Self::StreamMax,
+    ];
+
+    pub fn new(mode: Mode, level: Level) -> Self {
+        match (mode, level) {
+            (Mode::Datagram, _) => Self::Datagram,
+            (Mode::Acked, _) => Self::Acked,
+            (Mode::Stream, Level::Fast) => Self::StreamFast,
+            (Mode::Stream, Level::Default) => Self::Stream,
+            (Mode::Stream, Level::Max) => Self::StreamMax,
+        }
+    }
+
+    pub fn mode_and_level(self) -> (Mode, Level) {
+        match self {
+            Self::Stream => (Mode::Stream, Level::Default),
+            Self::Datagram => (Mode::Datagram, Level::Default),
+            Self::Acked => (Mode::Acked, Level::Default),
+            Self::StreamFast => (Mode::Stream, Level::Fast),
+            Self::StreamMax => (Mode::Stream, Level::Max),
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! Plays a connection's packets through a profile: to teach it, or to score it.
+
+use std::sync::Arc;
+
+use super::learner::Learner;
+use super::pool::Packet;
+use super::secrets::Standing;
+use crate::codec::mix::acked::Sender;
+use crate::codec::mix::codec::UNTRAINED;
+use crate::codec::mix::packet::Engine;
+use crate::codec::mix::profile::Profile;
+use crate::codec::mix::role::Role;
+use crate::codec::mix::stream::Stream;
+use crate::codec::mix::{Mix, datagram};
+use crate::codec::{Codec, Error, Mode};
+
+const ROUND_TRIP_MS: u32 = 100;
+/// Packets without times of their own are acknowledged this many packets later.
+const MAX_LAG: usize = 32;
+
+/// The acks that come back over a clean path.
+#[derive(Default)]
+struct Acks {
+    next: usize,
+}
+
+impl Acks {
+    /// Those that arrive just before the packet at `place` is sent.
+    fn before(&mut self, packets: &[Packet], place: usize) -> impl Iterator<Item = u64> {
+        let first = self.next;
+        let age = |sent: usize| {
+            packets[place]
+                .milliseconds
+                .wrapping_sub(packets[sent].milliseconds)
+        };
+        while self.next < place && (place - self.next >= MAX_LAG || age(self.next) >= ROUND_TRIP_MS)
+        {
+            self.next += 1;
+        }
+        first as u64..self.next as u64
+    }
+}
+
+/// Teaches `learner` one connection, and returns the bytes that it took while it learned.
+pub(super) fn teach(
+    learner: &mut Learner,
+    mode: Mode,
+    packets: &[Packet],
+    standings: &[Standing],
+) -> usize {
+    let vectors = fearless_simd::Level::new();
+    let recipe = &learner.profile.recipe;
+    let mut stream = (mode == Mode::Stream).then(|| Stream::new(recipe));
+    let mut acked = (mode == Mode::Acked).then(|| (Sender::new(recipe), Acks::default()));
+    let (mut lessons, mut out) = (Vec::new(), Vec::new());
+    for (place, packet) in packets.iter().enumerate() {
+        lessons.clear();
+        // The prior stands still within a packet, and a long one would push it too far at once.
+        let bytes = &packet.bytes[..packet.bytes.len().min(4096)];
+        let engine = Engine {
+            vectors,
+            profile: &learner.profile,
+            lessons: Some(&mut lessons),
+        };
+        if let Some(stream) = &mut stream {
+            stream.encode(engine, bytes, &mut out);
+        } else if let Some((sender, acks)) = &mut acked {
+            acks.before(packets, place)
+                .for_each(|number| sender.acknowledge(number));
+            let datagram = &UNTRAINED[Role::Datagram as usize];
+            sender
+                .encode(engine, datagram, place as u64, bytes, &mut out)
+                .expect("numbers rise");
+        } else {
+            datagram::encode(engine, bytes, &mut out);
+        }
+        learner.learn(
+            &lessons,
+            &standings[packet.place as usize..][..packet.bytes.len() + 1],
+        );
+    }
+    out.len()
+}
+
+/// The bytes that these connections take with `profile`. Every packet is decoded again.
+pub(super) fn score(profile: &Arc<Profile>, role: Role, connections: &[&[Packet]]) -> u32 {
+    let (mode, level) = role.mode_and_level();
+    let mut profiles = UNTRAINED.clone();
+    profiles[role as usize] = profile.clone();
+    let mix = Mix::with_profiles(level, profiles);
+    let sizes = connections
+        .iter()
+        .map(|packets| round_trips(&mix, mode, packets));
+    sizes
+        .sum::<Result<usize, _>>()
+        .expect("mix takes any packet that the trainer keeps") as u32
+}
+
+fn round_trips(mix: &Mix, mode: Mode, packets: &[Packet]) -> Result<usize, Error> {
+    type RoundTrip<'a> =
+        Box<dyn FnMut(usize, &mut Vec<u8>, &mut [u8]) -> Result<usize, Error> + 'a>;
+    let mut round_trip: RoundTrip = match mode {
+        Mode::Stream => {
+            let (mut encoder, mut decoder) = (mix.stream_encoder()?, mix.stream_decoder()?);
+            Box::new(move |place, wire, out| {
+                encoder
+                    .encode(packets[place].bytes, wire)
+                    .and_then(|()| decoder.decode(wire, out))
+            })
+        }
+        Mode::Datagram => {
+            let (mut encoder, mut decoder) = (mix.datagram_encoder()?, mix.datagram_decoder()?);
+            Box::new(move |place, wire, out| {
+                encoder
+                    .encode(packets[place].bytes, wire)
+                    .and_then(|()| decoder.decode(wire, out))
+            })
+        }
+        Mode::Acked => {
+            let (mut encoder, mut decoder, mut acks) =
+                (mix.acked_encoder()?, mix.acked_decoder()?, Acks::default());
+            Box::new(move |place, wire, out| {
+                acks.before(packets, place)
+                    .for_each(|number| encoder.acknowledge(number));
+                encoder.encode(place as u64, packets[place].bytes, wire)?;
+                decoder.decode(place as u64, wire, out)
+            })
+        }
+    };
+    let (mut wire, mut out, mut total) = (Vec::new(), Vec::new(), 0);
+    for (place, packet) in packets.iter().enumerate() {
+        wire.clear();
+        out.resize(packet.bytes.len(), 0);
+        let length = round_trip(place, &mut wire, &mut out)?;
+        assert!(
+            out[..length] == *packet.bytes,
+            "mix decoded other bytes than it encoded"
+        );
+        total += wire.len();
+    }
+    Ok(total)
+}

@@ -1,0 +1,105 @@
+//! The tables of logits: a model's, which all connections read, and each connection's own.
+
+/// The logits of the 16 values of a nibble.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(align(16))]
+pub(super) struct Slot(pub [i8; 16]);
+
+/// The sizes of the two tables, as powers of two.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct TableShape {
+    pub flag_bits: u8,
+    pub slot_bits: u8,
+}
+
+impl TableShape {
+    /// The second nibble's 16 slots lie together.
+    pub const SMALLEST: Self = Self {
+        flag_bits: 4,
+        slot_bits: 4,
+    };
+}
+
+/// What training learned.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Prior {
+    /// In 1/32 of a bit.
+    pub flags: Box<[i8]>,
+    pub slots: Box<[Slot]>,
+}
+
+impl Prior {
+    pub const FLAG_UNIT_BITS: u32 = 5;
+
+    pub fn blank(shape: TableShape) -> Self {
+        Self {
+            flags: vec![0; 1 << shape.flag_bits].into(),
+            slots: vec![Slot::default(); 1 << shape.slot_bits].into(),
+        }
+    }
+
+    pub fn shape(&self) -> TableShape {
+        TableShape {
+            flag_bits: self.flags.len().ilog2() as u8,
+            slot_bits: self.slots.len().ilog2() as u8,
+        }
+    }
+}
+
+/// What a connection has learned, besides its tables.
+#[derive(Clone, Copy)]
+pub(super) struct Gauges {
+    /// How much of the prior is used, out of [`Self::FULL_TRUST`]. It falls when the prior
+    /// misleads, as a model of another game or an older protocol does.
+    pub trust: i16,
+    /// Where the next step's rounding noise comes from.
+    pub tick: u8,
+}
+
+impl Gauges {
+    pub const FULL_TRUST: i16 = 1 << 14;
+    pub const FRESH: Self = Self {
+        trust: Self::FULL_TRUST,
+        tick: 0,
+    };
+}
+
+/// A connection's own tables, wherever they live.
+pub(super) struct Tables<'a> {
+    pub flags: &'a mut [i16],
+    pub slots: &'a mut [Slot],
+    pub gauges: &'a mut Gauges,
+}
+
+/// A connection's own tables, on the heap.
+#[derive(Clone)]
+pub(super) struct Weights {
+    flags: Box<[i16]>,
+    slots: Box<[Slot]>,
+    gauges: Gauges,
+}
+
+impl Weights {
+    pub fn new(shape: TableShape) -> Self {
+        Self {
+            flags: vec![0; 1 << shape.flag_bits].into(),
+            slots: vec![Slot::default(); 1 << shape.slot_bits].into(),
+            gauges: Gauges::FRESH,
+        }
+    }
+
+    pub fn tables(&mut self) -> Tables<'_> {
+        Tables {
+            flags: &mut self.flags,
+            slots: &mut self.slots,
+            gauges: &mut self.gauges,
+        }
+    }
+
+    /// Becomes a copy of `other`, which has the same shape, without allocating.
+    pub fn copy_from(&mut self, other: &Self) {
+        self.flags.copy_from_slice(&other.flags);
+        self.slots.copy_from_slice(&other.slots);
+        self.gauges = other.gauges;
+    }
+}
