@@ -1,0 +1,132 @@
+//! What can be wrong with a capture.
+
+use std::{fmt, io};
+
+use super::connections::MAX_CONNECTIONS;
+
+/// Why a capture gave nothing to work on.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// Reading or unpacking failed.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    /// The input does not start as pcap or pcapng does.
+    #[error("not a pcap or pcapng capture: {0}")]
+    NotACapture(&'static str),
+    /// The file breaks its format before its first frame.
+    #[error("the capture is damaged: {0}")]
+    Damaged(String),
+    /// No payload was found, and frames of this link type could not be read.
+    #[error(
+        "unknown link type {0}; the known ones are Ethernet, Linux cooked, loopback, raw IP, PPP \
+         and 802.11"
+    )]
+    UnknownLinkType(u16),
+    /// The capture has no UDP or TCP payload.
+    #[error("no UDP or TCP payloads in {frames} frames{}", reasons(.warnings))]
+    NoPayloads {
+        /// How many frames it has.
+        frames: u64,
+        /// What was skipped.
+        warnings: Vec<Warning>,
+    },
+    /// Nothing passes the [`Filter`](super::Filter).
+    #[error("no payloads on {wanted}; the ports with payloads, busiest first, are {present}")]
+    NoSuchPort {
+        /// The filter, in words.
+        wanted: String,
+        /// The ports that are there.
+        present: String,
+    },
+}
+
+fn reasons(warnings: &[Warning]) -> String {
+    warnings
+        .iter()
+        .map(|warning| format!("; {warning}"))
+        .collect()
+}
+
+/// Something that was left out of a capture that could otherwise be read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Warning {
+    /// The file ends early, after this many whole frames.
+    CutFile(u64),
+    /// The file breaks its format after this many frames, for this reason.
+    Damaged(u64, String),
+    /// This many packets were cut by a short snap length.
+    CutPackets(u64),
+    /// TCP streams have this many gaps, of this many bytes in all.
+    Gaps(u64, u64),
+    /// This many IP datagrams lack a fragment.
+    MissingFragments(u64),
+    /// This many packets were seen before, at another interface or as an 802.11 retry.
+    Duplicates(u64),
+    /// This many frames have headers that are wrong or cut.
+    Malformed(u64),
+    /// This many 802.11 frames are encrypted.
+    Encrypted(u64),
+    /// This many frames have a link type that is not known, such as this one.
+    UnknownLinkType(u64, u16),
+    /// This many small connections, of this many bytes in all, are missing from the summary.
+    Unlisted(u64, u64),
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let count = |number: &u64, noun: &str| match number {
+            1 => format!("1 {noun}"),
+            _ => format!("{number} {noun}s"),
+        };
+        f.write_str(&match self {
+            Self::CutFile(frames) => format!(
+                "the file is cut short: dropped 1 truncated last record, kept {}",
+                count(frames, "whole frame")
+            ),
+            Self::Damaged(frames, reason) => format!(
+                "the file is damaged after {}, and the rest was not read: {reason}",
+                count(frames, "whole frame")
+            ),
+            Self::CutPackets(packets) => format!(
+                "a short snap length cut {}; such packets are counted, but not compressed \
+                 (capture with `-s 0`)",
+                count(packets, "packet")
+            ),
+            Self::Gaps(gaps, bytes) => format!(
+                "{} in TCP streams: the capture misses {}",
+                count(gaps, "gap"),
+                count(bytes, "byte")
+            ),
+            Self::MissingFragments(datagrams) => {
+                format!(
+                    "skipped {} with fragments missing",
+                    count(datagrams, "IP datagram")
+                )
+            }
+            Self::Duplicates(packets) => format!(
+                "skipped {}, seen at a second interface or as an 802.11 retry",
+                count(packets, "duplicate packet")
+            ),
+            Self::Malformed(frames) => format!(
+                "skipped {} with headers that are malformed or cut by the snap length",
+                count(frames, "frame")
+            ),
+            Self::Encrypted(frames) => {
+                format!("skipped {}", count(frames, "encrypted 802.11 frame"))
+            }
+            Self::UnknownLinkType(frames, link_type) => {
+                format!(
+                    "skipped {} of unknown link type {link_type}",
+                    count(frames, "frame")
+                )
+            }
+            Self::Unlisted(connections, bytes) => format!(
+                "over the limit of {MAX_CONNECTIONS} connections: the smallest {connections}, with \
+                 {} in all, are not listed",
+                count(bytes, "byte")
+            ),
+        })
+    }
+}

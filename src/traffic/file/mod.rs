@@ -1,0 +1,159 @@
+//! From a file's bytes to its frames: gzip, pcap and pcapng.
+
+mod pcap;
+mod pcapng;
+
+use std::io::{self, Cursor, ErrorKind, Read};
+use std::time::Duration;
+
+use flate2::read::MultiGzDecoder;
+
+use super::packet::Span;
+use super::{Error, Warning};
+
+/// The longest record or block. A length beyond it is damage.
+const MAX_RECORD: usize = 16 << 20;
+const FIRST_BUFFER: usize = 256 << 10;
+/// Browsers and scripts sometimes gzip a file that already is.
+const MAX_GZIP_LAYERS: usize = 3;
+
+/// One captured frame.
+pub(super) struct Frame<'a> {
+    pub time: Duration,
+    pub interface: u32,
+    pub link_type: u16,
+    pub bytes: Span<'a>,
+}
+
+/// Why a format took nothing from the bytes that it was shown.
+enum Stop {
+    NeedMore,
+    Damaged(String),
+}
+
+trait Format {
+    /// Reads the record at the start of `bytes`, visits its frame if it has one, and returns the
+    /// record's length.
+    fn record(&mut self, bytes: &mut [u8], visit: impl FnMut(Frame<'_>)) -> Result<usize, Stop>;
+}
+
+/// Visits every frame. Returns their number, and a warning if the file ended badly.
+pub(super) fn read_frames(
+    input: impl Read,
+    visit: impl FnMut(Frame<'_>),
+) -> Result<(u64, Option<Warning>), Error> {
+    let mut input: Box<dyn Read + '_> = Box::new(input);
+    for _ in 0..=MAX_GZIP_LAYERS {
+        let mut magic = Vec::new();
+        input.by_ref().take(4).read_to_end(&mut magic)?;
+        let whole = Cursor::new(magic.clone()).chain(input);
+        match magic[..] {
+            [0x1f, 0x8b, ..] => input = Box::new(Gunzip(MultiGzDecoder::new(whole))),
+            [0x0a, 0x0d, 0x0d, 0x0a] => return run(pcapng::PcapNg::default(), whole, visit),
+            [0xa1, 0xb2, 0xc3, 0xd4]
+            | [0xd4, 0xc3, 0xb2, 0xa1]
+            | [0xa1, 0xb2, 0x3c, 0x4d]
+            | [0x4d, 0x3c, 0xb2, 0xa1] => return run(pcap::Pcap::default(), whole, visit),
+            _ => return Err(Error::NotACapture(describe(&magic))),
+        }
+    }
+    Err(Error::NotACapture(
+        "it is gzip inside gzip, many times over",
+    ))
+}
+
+fn describe(magic: &[u8]) -> &'static str {
+    match magic {
+        [] => "it is empty",
+        b"\x28\xb5\x2f\xfd" => "it is packed with zstd; unpack it first",
+        b"\xfd7zX" => "it is packed with xz; unpack it first",
+        b"\x04\x22\x4d\x18" => "it is packed with lz4; unpack it first",
+        [b'B', b'Z', b'h', _] => "it is packed with bzip2; unpack it first",
+        b"PK\x03\x04" => "it is a zip archive; unpack it first",
+        [0xff, 0xfe, ..] => {
+            "it is UTF-16 text, as `>` writes in PowerShell; capture with `-w FILE`"
+        }
+        _ => "it starts with neither one's magic number",
+    }
+}
+
+/// Names gzip in the errors of its decoder.
+struct Gunzip<R>(MultiGzDecoder<R>);
+
+impl<R: Read> Read for Gunzip<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        (self.0.read(buffer))
+            .map_err(|error| io::Error::new(error.kind(), format!("cannot unpack gzip: {error}")))
+    }
+}
+
+fn run(
+    mut format: impl Format,
+    input: impl Read,
+    mut visit: impl FnMut(Frame<'_>),
+) -> Result<(u64, Option<Warning>), Error> {
+    let mut window = Window {
+        input,
+        bytes: vec![0; FIRST_BUFFER],
+        start: 0,
+        end: 0,
+    };
+    let mut frames = 0;
+    let damage = loop {
+        let counted = |frame: Frame<'_>| {
+            frames += 1;
+            visit(frame);
+        };
+        match format.record(window.unread(), counted) {
+            Ok(length) => window.start += length,
+            Err(Stop::Damaged(reason)) => break reason,
+            Err(Stop::NeedMore) if window.unread().len() >= MAX_RECORD => {
+                break format!("a record is longer than {} MiB", MAX_RECORD >> 20);
+            }
+            Err(Stop::NeedMore) => match window.refill() {
+                Ok(0) if window.unread().is_empty() => return Ok((frames, None)),
+                Ok(1..) => {}
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                Err(error) if error.kind() != ErrorKind::UnexpectedEof => return Err(error.into()),
+                Ok(0) | Err(_) => return Ok((frames, Some(Warning::CutFile(frames)))),
+            },
+        }
+    };
+    match frames {
+        0 => Err(Error::Damaged(damage)),
+        _ => Ok((frames, Some(Warning::Damaged(frames, damage)))),
+    }
+}
+
+/// The part of the input that has been read but not parsed. pcap-file's own readers keep theirs
+/// private, which leaves no way to mend a block.
+struct Window<R> {
+    input: R,
+    bytes: Vec<u8>,
+    start: usize,
+    end: usize,
+}
+
+impl<R: Read> Window<R> {
+    fn unread(&mut self) -> &mut [u8] {
+        &mut self.bytes[self.start..self.end]
+    }
+
+    fn refill(&mut self) -> io::Result<usize> {
+        if self.start > 0 {
+            self.bytes.copy_within(self.start..self.end, 0);
+            (self.start, self.end) = (0, self.end - self.start);
+        }
+        if self.end == self.bytes.len() {
+            self.bytes.resize(2 * self.end, 0);
+        }
+        let count = self.input.read(&mut self.bytes[self.end..])?;
+        self.end += count;
+        Ok(count)
+    }
+}
+
+/// A frame's bytes. Some writers give an original length that is less than what they stored.
+fn frame_bytes(data: &[u8], original_length: u32) -> Span<'_> {
+    Span::new(data, data.len().max(original_length as usize))
+}

@@ -1,0 +1,124 @@
+//! IPv4 and IPv6 headers.
+
+use std::net::IpAddr;
+
+use etherparse::{
+    IpAuthHeaderSlice, IpFragOffset, IpNumber, Ipv4HeaderSlice, Ipv6FragmentHeaderSlice,
+    Ipv6HeaderSlice, Ipv6RawExtHeaderSlice,
+};
+
+use super::Skip;
+use super::link::Carried;
+use crate::traffic::packet::Span;
+
+/// An IP datagram that holds UDP or TCP, or a fragment of one that may.
+#[derive(Clone, Copy)]
+pub(super) struct Datagram<'a> {
+    pub source: IpAddr,
+    pub destination: IpAddr,
+    /// Zero where IPv6 has none.
+    pub id: u32,
+    pub hop_limit: u8,
+    /// A fragment's offset, and whether more follow.
+    pub fragment: Option<(IpFragOffset, bool)>,
+    /// The type of what `payload` starts with.
+    pub next: IpNumber,
+    pub headers: usize,
+    pub payload: Span<'a>,
+}
+
+impl<'a> Datagram<'a> {
+    pub fn parse(carried: &Carried<'a>) -> Result<Self, Skip> {
+        let bytes = carried.bytes;
+        let (mut datagram, stated) = match carried.head::<1>()?[0] >> 4 {
+            4 => Self::version_4(bytes)?,
+            _ => Self::version_6(bytes)?,
+        };
+        let length = match stated {
+            // Segmentation offload and jumbograms leave the length to the frame.
+            None => bytes.length,
+            Some(stated) if carried.bounded => stated.min(bytes.length),
+            Some(stated) => stated,
+        };
+        let payload = Span::new(bytes.captured, length).after(datagram.headers);
+        datagram.payload = payload.ok_or(Skip::Malformed)?;
+        datagram.past_extensions()
+    }
+
+    fn version_4(payload: Span<'a>) -> Result<(Self, Option<usize>), Skip> {
+        let header = Ipv4HeaderSlice::from_slice(payload.captured).or(Err(Skip::Malformed))?;
+        let fragment = (header.fragments_offset(), header.more_fragments());
+        let datagram = Self {
+            source: header.source_addr().into(),
+            destination: header.destination_addr().into(),
+            id: header.identification().into(),
+            hop_limit: header.ttl(),
+            fragment: header.is_fragmenting_payload().then_some(fragment),
+            next: header.protocol(),
+            headers: header.slice().len(),
+            payload,
+        };
+        let length = usize::from(header.total_len());
+        Ok((datagram, (length > 0).then_some(length)))
+    }
+
+    fn version_6(payload: Span<'a>) -> Result<(Self, Option<usize>), Skip> {
+        let header = Ipv6HeaderSlice::from_slice(payload.captured).or(Err(Skip::Malformed))?;
+        let datagram = Self {
+            source: header.source_addr().into(),
+            destination: header.destination_addr().into(),
+            id: 0,
+            hop_limit: header.hop_limit(),
+            fragment: None,
+            next: header.next_header(),
+            headers: header.header_len(),
+            payload,
+        };
+        let length = usize::from(header.payload_length());
+        Ok((
+            datagram,
+            (length > 0).then_some(header.header_len() + length),
+        ))
+    }
+
+    /// Steps over extension headers, up to UDP, TCP or a fragment's data.
+    pub fn past_extensions(mut self) -> Result<Self, Skip> {
+        loop {
+            let bytes = self.payload.captured;
+            let (next, length) = match self.next {
+                IpNumber::UDP | IpNumber::TCP => return Ok(self),
+                IpNumber::IPV6_HEADER_HOP_BY_HOP
+                | IpNumber::IPV6_ROUTE_HEADER
+                | IpNumber::IPV6_DESTINATION_OPTIONS
+                | IpNumber::AUTHENTICATION_HEADER
+                    if self.fragment.is_some() =>
+                {
+                    return Ok(self);
+                }
+                IpNumber::IPV6_HEADER_HOP_BY_HOP
+                | IpNumber::IPV6_ROUTE_HEADER
+                | IpNumber::IPV6_DESTINATION_OPTIONS => {
+                    let header =
+                        Ipv6RawExtHeaderSlice::from_slice(bytes).or(Err(Skip::Malformed))?;
+                    (header.next_header(), header.slice().len())
+                }
+                IpNumber::AUTHENTICATION_HEADER => {
+                    let header = IpAuthHeaderSlice::from_slice(bytes).or(Err(Skip::Malformed))?;
+                    (header.next_header(), header.slice().len())
+                }
+                IpNumber::IPV6_FRAGMENTATION_HEADER if self.fragment.is_none() => {
+                    let header = Ipv6FragmentHeaderSlice::from_slice(bytes);
+                    let header = header.or(Err(Skip::Malformed))?;
+                    let fragment = (header.fragment_offset(), header.more_fragments());
+                    self.id = header.identification();
+                    self.fragment = header.is_fragmenting_payload().then_some(fragment);
+                    (header.next_header(), header.slice().len())
+                }
+                _ => return Err(Skip::Other),
+            };
+            self.next = next;
+            self.headers += length;
+            self.payload = self.payload.after(length).ok_or(Skip::Malformed)?;
+        }
+    }
+}

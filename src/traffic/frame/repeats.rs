@@ -1,0 +1,96 @@
+//! Tells a second sighting of one packet from a game that sends the same bytes twice.
+
+use std::hash::BuildHasher;
+use std::time::Duration;
+
+use etherparse::IpNumber;
+use foldhash::HashMap;
+use foldhash::quality::RandomState;
+
+use super::ip::Datagram;
+use super::link::Carried;
+use crate::traffic::file::Frame;
+
+/// Capture tools write each interface's frames in batches, up to a quarter of a second apart.
+const WINDOW: Duration = Duration::from_millis(500);
+/// Between this many packets and twice as many are remembered.
+const GENERATION: usize = 28_000;
+
+#[derive(Default)]
+pub(super) struct Repeats {
+    hasher: RandomState,
+    newer: HashMap<u64, Sighting>,
+    older: HashMap<u64, Sighting>,
+}
+
+struct Sighting {
+    time: Duration,
+    place: u64,
+}
+
+impl Repeats {
+    /// Whether the same datagram has just been seen at another interface, VLAN or hop, or in the
+    /// 802.11 frame of which this is a retry.
+    pub fn is_repeat(
+        &mut self,
+        frame: &Frame<'_>,
+        carried: &Carried<'_>,
+        ip: &Datagram<'_>,
+    ) -> bool {
+        if ip.next == IpNumber::TCP && ip.fragment.is_none() {
+            // Its sequence numbers tell.
+            return false;
+        }
+        // With offload, UDP's checksum differs from one interface to the next.
+        let bytes = ip.payload.captured;
+        let around_checksum = (bytes.get(..6), bytes.get(8..));
+        let offset = ip.fragment.map(|(offset, _)| offset.value());
+        let content =
+            self.hasher
+                .hash_one((ip.source, ip.destination, ip.id, offset, around_checksum));
+        let place = self
+            .hasher
+            .hash_one((frame.interface, carried.hop, ip.hop_limit));
+
+        if let Some((sequence, retry)) = carried.radio {
+            let key = self.hasher.hash_one((content, place, sequence));
+            if retry && self.place_of(key, frame.time).is_some() {
+                return true;
+            }
+            self.remember(
+                key,
+                Sighting {
+                    time: frame.time,
+                    place,
+                },
+            );
+        }
+        if self
+            .place_of(content, frame.time)
+            .is_some_and(|first| first != place)
+        {
+            return true;
+        }
+        self.remember(
+            content,
+            Sighting {
+                time: frame.time,
+                place,
+            },
+        );
+        false
+    }
+
+    fn place_of(&self, key: u64, now: Duration) -> Option<u64> {
+        let sighting = self.newer.get(&key).or_else(|| self.older.get(&key))?;
+        (sighting.time.abs_diff(now) <= WINDOW).then_some(sighting.place)
+    }
+
+    fn remember(&mut self, key: u64, sighting: Sighting) {
+        if self.newer.len() == GENERATION {
+            std::mem::swap(&mut self.newer, &mut self.older);
+            self.newer.clear();
+        }
+        self.newer.insert(key, sighting);
+    }
+}

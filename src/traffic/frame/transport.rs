@@ -1,0 +1,109 @@
+//! UDP and TCP headers.
+
+use etherparse::{IpNumber, TcpHeader, TcpHeaderSlice, UdpHeader, UdpHeaderSlice};
+
+use super::Skip;
+use super::ip::Datagram;
+use crate::traffic::Endpoint;
+use crate::traffic::packet::{Arrival, Span};
+
+/// A TCP header is of use from here on: what follows is the window, the checksum and options.
+const TCP_FLAGS_END: usize = 14;
+
+/// A UDP datagram or a TCP segment, as it was captured.
+pub(in crate::traffic) struct Segment<'a> {
+    pub source: Endpoint,
+    pub destination: Endpoint,
+    pub tcp: Option<TcpFields>,
+    pub arrival: Arrival,
+    pub payload: Span<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub(in crate::traffic) struct TcpFields {
+    pub sequence: u32,
+    pub ack: Option<u32>,
+    pub syn: bool,
+    pub fin: bool,
+    pub rst: bool,
+}
+
+impl<'a> Segment<'a> {
+    pub(super) fn parse(ip: &Datagram<'a>, mut arrival: Arrival) -> Result<Self, Skip> {
+        let parsed = if ip.next == IpNumber::UDP {
+            udp(ip.payload)
+        } else {
+            tcp(ip.payload)
+        };
+        let Header {
+            ports,
+            length,
+            tcp,
+            whole,
+        } = parsed.ok_or(Skip::Malformed)?;
+        arrival.headers += length;
+        Ok(Self {
+            source: Endpoint {
+                address: ip.source,
+                port: ports.0,
+            },
+            destination: Endpoint {
+                address: ip.destination,
+                port: ports.1,
+            },
+            tcp,
+            arrival,
+            payload: whole.after(length).ok_or(Skip::Malformed)?,
+        })
+    }
+}
+
+struct Header<'a> {
+    ports: (u16, u16),
+    length: usize,
+    tcp: Option<TcpFields>,
+    /// The header and its payload.
+    whole: Span<'a>,
+}
+
+fn udp(bytes: Span<'_>) -> Option<Header<'_>> {
+    let header = UdpHeaderSlice::from_slice(bytes.captured).ok()?;
+    let whole = match header.length().into() {
+        // A jumbogram.
+        0 => bytes,
+        length if length <= bytes.length => Span::new(bytes.captured, length),
+        _ => return None,
+    };
+    let ports = (header.source_port(), header.destination_port());
+    Some(Header {
+        ports,
+        length: UdpHeader::LEN,
+        tcp: None,
+        whole,
+    })
+}
+
+fn tcp(whole: Span<'_>) -> Option<Header<'_>> {
+    let mut filled = [0; TcpHeader::MAX_LEN];
+    let header = TcpHeaderSlice::from_slice(whole.captured)
+        .ok()
+        .or_else(|| {
+            // A snap length may have cut the options.
+            filled[..TCP_FLAGS_END].copy_from_slice(whole.captured.get(..TCP_FLAGS_END)?);
+            TcpHeaderSlice::from_slice(&filled).ok()
+        })?;
+    let fields = TcpFields {
+        sequence: header.sequence_number(),
+        ack: header.ack().then_some(header.acknowledgment_number()),
+        syn: header.syn(),
+        fin: header.fin(),
+        rst: header.rst(),
+    };
+    let ports = (header.source_port(), header.destination_port());
+    Some(Header {
+        ports,
+        length: header.slice().len(),
+        tcp: Some(fields),
+        whole,
+    })
+}

@@ -1,0 +1,140 @@
+//! Open 802.11, and the radio headers that capture tools put before it.
+
+use super::Skip;
+use super::link::{Carried, llc};
+
+/// Radiotap's flags.
+const PADDED: u8 = 0x20;
+const BAD_CHECKSUM: u8 = 0x40;
+
+/// The first byte of the frame control field.
+const VERSION_AND_TYPE: u8 = 0x0f;
+const DATA: u8 = 0x08;
+const NO_BODY: u8 = 0x40;
+const QOS: u8 = 0x80;
+/// Its second byte.
+const FOUR_ADDRESSES: u8 = 0x03;
+const RETRY: u8 = 0x08;
+const PROTECTED: u8 = 0x40;
+const HT_CONTROL: u8 = 0x80;
+/// The first byte of the QoS control field.
+const AGGREGATE: u8 = 0x80;
+
+const SNAP: &[u8] = &[0xaa, 0xaa, 3];
+
+pub(super) fn plain<'a>(
+    frame: Carried<'a>,
+    visit: &mut impl FnMut(Carried<'a>),
+) -> Result<(), Skip> {
+    data_frame(frame, false, visit)
+}
+
+pub(super) fn radiotap<'a>(
+    frame: Carried<'a>,
+    visit: &mut impl FnMut(Carried<'a>),
+) -> Result<(), Skip> {
+    let &[_, _, low, high] = frame.head()?;
+    let length = u16::from_le_bytes([low, high]).into();
+    let header = frame.bytes.captured.get(..length);
+    let flags = header.and_then(radiotap_flags).ok_or(Skip::Malformed)?;
+    if flags & BAD_CHECKSUM != 0 {
+        return Err(Skip::Malformed);
+    }
+    data_frame(frame.after(length)?, flags & PADDED != 0, visit)
+}
+
+/// The flags follow the presence words and, if it is there, an aligned 8-byte time.
+fn radiotap_flags(header: &[u8]) -> Option<u8> {
+    let (words, _) = header.get(4..)?.as_chunks::<4>();
+    let fields = 8 + 4 * words.iter().position(|word| word[3] & 0x80 == 0)?;
+    match words[0][0] & 0b11 {
+        0b10 => header.get(fields).copied(),
+        0b11 => header.get(fields.next_multiple_of(8) + 8).copied(),
+        _ => Some(0),
+    }
+}
+
+/// Some drivers write an AVS header under Prism's link type.
+pub(super) fn prism_or_avs<'a>(
+    frame: Carried<'a>,
+    visit: &mut impl FnMut(Carried<'a>),
+) -> Result<(), Skip> {
+    let length = match *frame.head()? {
+        [0x80, 0x21, 0x10, _, _, _, high, low] => u16::from_be_bytes([high, low]).into(),
+        _ => 144,
+    };
+    plain(frame.after(length)?, visit)
+}
+
+pub(super) fn ppi<'a>(frame: Carried<'a>, visit: &mut impl FnMut(Carried<'a>)) -> Result<(), Skip> {
+    match *frame.head()? {
+        [_, _, low, high, 105, 0, 0, 0] => {
+            plain(frame.after(u16::from_le_bytes([low, high]).into())?, visit)
+        }
+        [_, _, _, _, low, high, _, _] => {
+            Err(Skip::UnknownLinkType(u16::from_le_bytes([low, high])))
+        }
+    }
+}
+
+fn data_frame<'a>(
+    mut frame: Carried<'a>,
+    padded: bool,
+    visit: &mut impl FnMut(Carried<'a>),
+) -> Result<(), Skip> {
+    let &[kind, flags] = frame.head()?;
+    if kind & (VERSION_AND_TYPE | NO_BODY) != DATA {
+        return Err(Skip::Other);
+    }
+    if flags & PROTECTED != 0 {
+        return Err(Skip::Encrypted);
+    }
+    let header: &[u8; 24] = frame.head()?;
+    frame.radio = Some((
+        u16::from_le_bytes([header[22], header[23]]),
+        flags & RETRY != 0,
+    ));
+
+    let bytes = frame.bytes.captured;
+    let mut length: usize = if flags & FOUR_ADDRESSES == FOUR_ADDRESSES {
+        30
+    } else {
+        24
+    };
+    let mut aggregate = false;
+    if kind & QOS != 0 {
+        aggregate = bytes.get(length).ok_or(Skip::Malformed)? & AGGREGATE != 0;
+        length += if flags & HT_CONTROL == 0 { 2 } else { 6 };
+    }
+    // Without radiotap, nothing but the body's place says that the driver padded the header.
+    let snap_at = |at: usize| {
+        let at = if aggregate { at + SUBFRAME_HEADER } else { at };
+        bytes.get(at..).is_some_and(|body| body.starts_with(SNAP))
+    };
+    if padded || (!snap_at(length) && snap_at(length.next_multiple_of(4))) {
+        length = length.next_multiple_of(4);
+    }
+    let body = frame.at(&header[4..16]).after(length)?;
+    if aggregate {
+        subframes(body, visit)
+    } else {
+        llc(body).map(visit)
+    }
+}
+
+const SUBFRAME_HEADER: usize = 14;
+
+/// An A-MSDU: subframes with two addresses and a length each, padded to four bytes.
+fn subframes<'a>(mut rest: Carried<'a>, visit: &mut impl FnMut(Carried<'a>)) -> Result<(), Skip> {
+    while let Ok(&[.., high, low]) = rest.head::<SUBFRAME_HEADER>() {
+        let length = u16::from_be_bytes([high, low]).into();
+        if let Ok(datagram) = llc(rest.after(SUBFRAME_HEADER)?.bounded_to(length)) {
+            visit(datagram);
+        }
+        match rest.after((SUBFRAME_HEADER + length).next_multiple_of(4)) {
+            Ok(next) => rest = Carried { header: 0, ..next },
+            Err(_) => break,
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,109 @@
+//! What the reader hands out.
+
+use std::fmt;
+use std::net::{IpAddr, SocketAddr};
+use std::time::Duration;
+
+/// The protocol that carried a payload.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Protocol {
+    /// Each payload is a datagram.
+    Udp,
+    /// Each payload is a segment.
+    Tcp,
+}
+
+impl fmt::Display for Protocol {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Udp => "udp",
+            Self::Tcp => "tcp",
+        })
+    }
+}
+
+/// One end of a connection. It prints as `192.0.2.1:80` or `[2001:db8::1]:80`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub struct Endpoint {
+    /// The host.
+    pub address: IpAddr,
+    /// The UDP or TCP port.
+    pub port: u16,
+}
+
+impl fmt::Display for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        SocketAddr::new(self.address, self.port).fmt(f)
+    }
+}
+
+/// A UDP datagram, or the new bytes of a TCP segment. It is never empty on the wire.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Packet<'a> {
+    /// When it was captured, since the Unix epoch. TCP segments come in sequence order, so their
+    /// times may step back.
+    pub time: Duration,
+    /// Numbers the connection within its capture. Both directions share it.
+    pub connection: u64,
+    /// UDP or TCP.
+    pub protocol: Protocol,
+    /// The sender.
+    pub source: Endpoint,
+    /// The receiver.
+    pub destination: Endpoint,
+    /// The payload, as far as it was captured.
+    pub payload: &'a [u8],
+    /// The payload's length on the wire.
+    pub length: usize,
+    /// Bytes of IP header and UDP or TCP header in front of it, with their options.
+    pub headers: usize,
+    /// Bytes of link header in front of those.
+    pub link_header: usize,
+}
+
+impl Packet<'_> {
+    /// False if a short snap length cut the payload.
+    pub fn is_whole(&self) -> bool {
+        self.payload.len() == self.length
+    }
+}
+
+/// Bytes of which a capture may hold only the start.
+#[derive(Clone, Copy)]
+pub(super) struct Span<'a> {
+    pub captured: &'a [u8],
+    /// The length on the wire, never less than what was captured.
+    pub length: usize,
+}
+
+impl<'a> Span<'a> {
+    /// The first `length` bytes on the wire, which `bytes` may fall short of or run past.
+    pub fn new(bytes: &'a [u8], length: usize) -> Self {
+        Self {
+            captured: &bytes[..length.min(bytes.len())],
+            length,
+        }
+    }
+
+    /// What follows the first `count` bytes.
+    pub fn after(self, count: usize) -> Option<Self> {
+        Some(Self {
+            captured: self.captured.get(count..).unwrap_or_default(),
+            length: self.length.checked_sub(count)?,
+        })
+    }
+
+    pub fn is_whole(self) -> bool {
+        self.captured.len() == self.length
+    }
+}
+
+/// What a payload's headers say about it, apart from its ends.
+#[derive(Clone, Copy)]
+pub(super) struct Arrival {
+    pub time: Duration,
+    pub headers: usize,
+    pub link_header: usize,
+}

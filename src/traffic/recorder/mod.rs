@@ -1,0 +1,296 @@
+//! Writes a game's plain messages as a capture.
+
+mod frame;
+
+use std::fs::OpenOptions;
+use std::hash::BuildHasher;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::mpsc::{self, Receiver, Sender, TryRecvError};
+use std::sync::{Arc, OnceLock};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant, SystemTime};
+
+use foldhash::quality::FixedState;
+use pcap_file::DataLink;
+use pcap_file::pcap::{PcapHeader, PcapPacket, PcapWriteError, PcapWriter};
+
+pub(super) use self::frame::{ASSUMED_HEADERS, SERVER};
+use crate::codec::{Direction, MAX_PACKET};
+
+const FILE_HEADER: u64 = 24;
+const RECORD_HEADER: usize = 16;
+/// The memory that a waiting message takes, besides its bytes.
+const QUEUED_OVERHEAD: usize = 80;
+/// The writer polls, so that recording a message needs no system call to wake it.
+const POLL: Duration = Duration::from_millis(10);
+
+/// What a [`Recorder`] keeps.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct RecorderConfig {
+    /// The share of connections to record, from 0 to 1. Each is recorded whole or not at all, by a
+    /// hash of its number. Default: 1.
+    pub sample: f64,
+    /// Recording stops for good at the first message that would take the file past this many
+    /// bytes. Default: 1 GiB.
+    pub max_file_bytes: u64,
+    /// Memory for messages that wait for the disk. Past it they are dropped. Default: 32 MiB.
+    pub max_queued_bytes: usize,
+}
+
+impl Default for RecorderConfig {
+    fn default() -> Self {
+        Self {
+            sample: 1.0,
+            max_file_bytes: 1 << 30,
+            max_queued_bytes: 32 << 20,
+        }
+    }
+}
+
+/// What became of the messages of the sampled connections.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Recorded {
+    /// Written, or waiting to be.
+    pub messages: u64,
+    /// Dropped because the disk fell behind or failed.
+    pub dropped: u64,
+    /// Dropped because the file is at its cap.
+    pub over_cap: u64,
+    /// Dropped because they are longer than [`MAX_PACKET`].
+    pub too_long: u64,
+}
+
+#[derive(Debug, Default)]
+struct Shared {
+    queued_bytes: AtomicUsize,
+    /// Only grows, so that no short message slips in after a longer one was refused.
+    file_bytes: AtomicU64,
+    messages: AtomicU64,
+    dropped: AtomicU64,
+    over_cap: AtomicU64,
+    too_long: AtomicU64,
+    error: OnceLock<io::Error>,
+}
+
+struct Queued {
+    time: Instant,
+    connection: u64,
+    direction: Direction,
+    payload: Box<[u8]>,
+}
+
+/// Records messages before they are encrypted, as a pcap file that every `pgtp` command reads.
+///
+/// [`record`](Self::record) only copies the message to a queue, and may be called from many
+/// threads. A thread of the recorder's own writes the file. Dropping the recorder waits for that
+/// thread; [`finish`](Self::finish) also says how it went.
+///
+/// ```
+/// use pgtp::codec::Direction;
+/// use pgtp::traffic::{Recorder, RecorderConfig};
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("match.pcap");
+/// let recorder = Recorder::create(path, RecorderConfig::default())?;
+/// recorder.record(7, Direction::Down, b"welcome");
+/// assert_eq!(recorder.finish()?.messages, 1);
+/// # Ok::<(), std::io::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct Recorder {
+    config: RecorderConfig,
+    shared: Arc<Shared>,
+    writer: Option<(Sender<Queued>, JoinHandle<()>)>,
+}
+
+impl Recorder {
+    /// Records to a new file, which on Unix only its owner can read. An existing file is an error.
+    pub fn create(path: impl AsRef<Path>, config: RecorderConfig) -> io::Result<Self> {
+        config.check()?;
+        let mut options = OpenOptions::new();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        Self::new(options.write(true).create_new(true).open(path)?, config)
+    }
+
+    /// Records to any writer.
+    pub fn new(output: impl Write + Send + 'static, config: RecorderConfig) -> io::Result<Self> {
+        config.check()?;
+        let shared = Arc::new(Shared {
+            file_bytes: FILE_HEADER.into(),
+            ..Shared::default()
+        });
+        let (sender, queue) = mpsc::channel();
+        let (state, started) = (Arc::clone(&shared), Instant::now());
+        let thread = thread::Builder::new()
+            .name("pgtp-recorder".into())
+            .spawn(move || {
+                if let Err(error) = write_all(output, &queue, &state, started) {
+                    state.error.get_or_init(|| error);
+                }
+            })?;
+        Ok(Self {
+            config,
+            shared,
+            writer: Some((sender, thread)),
+        })
+    }
+
+    /// Whether this connection is among those sampled.
+    pub fn samples(&self, connection: u64) -> bool {
+        let hash = FixedState::default().hash_one(connection);
+        ((hash >> 32) as f64) < self.config.sample * (1u64 << 32) as f64
+    }
+
+    /// Queues a message, or counts it as dropped. It never waits. Give each connection a number
+    /// that no other in the file has.
+    pub fn record(&self, connection: u64, direction: Direction, payload: &[u8]) {
+        if self.samples(connection) {
+            self.enqueue(connection, direction, payload)
+                .fetch_add(1, Relaxed);
+        }
+    }
+
+    /// Returns the counter for what became of the message.
+    fn enqueue(&self, connection: u64, direction: Direction, payload: &[u8]) -> &AtomicU64 {
+        let Self {
+            config,
+            shared,
+            writer,
+        } = self;
+        if payload.len() > MAX_PACKET {
+            return &shared.too_long;
+        }
+        let memory = payload.len() + QUEUED_OVERHEAD;
+        let reserve =
+            |queued: usize| Some(queued + memory).filter(|&q| q <= config.max_queued_bytes);
+        if shared
+            .queued_bytes
+            .fetch_update(Relaxed, Relaxed, reserve)
+            .is_err()
+        {
+            return &shared.dropped;
+        }
+        let size = (RECORD_HEADER + frame::length(payload.len())) as u64;
+        if shared.file_bytes.fetch_add(size, Relaxed) + size > config.max_file_bytes {
+            shared.queued_bytes.fetch_sub(memory, Relaxed);
+            return &shared.over_cap;
+        }
+        let queued = Queued {
+            time: Instant::now(),
+            connection,
+            direction,
+            payload: payload.into(),
+        };
+        match writer.as_ref().map(|(sender, _)| sender.send(queued)) {
+            Some(Ok(())) => &shared.messages,
+            _ => &shared.dropped,
+        }
+    }
+
+    /// The counts so far.
+    pub fn recorded(&self) -> Recorded {
+        Recorded {
+            messages: self.shared.messages.load(Relaxed),
+            dropped: self.shared.dropped.load(Relaxed),
+            over_cap: self.shared.over_cap.load(Relaxed),
+            too_long: self.shared.too_long.load(Relaxed),
+        }
+    }
+
+    /// The error that stopped the recording, if one has.
+    pub fn error(&self) -> Option<&io::Error> {
+        self.shared.error.get()
+    }
+
+    /// Waits until all that is queued has been written.
+    pub fn finish(mut self) -> io::Result<Recorded> {
+        self.stop();
+        match self.error() {
+            Some(error) => Err(io::Error::new(error.kind(), error.to_string())),
+            None => Ok(self.recorded()),
+        }
+    }
+
+    fn stop(&mut self) {
+        let Some((sender, writer)) = self.writer.take() else {
+            return;
+        };
+        drop(sender);
+        writer.thread().unpark();
+        if writer.join().is_err() {
+            self.shared
+                .error
+                .get_or_init(|| io::Error::other("the recorder's output panicked"));
+        }
+    }
+}
+
+impl Drop for Recorder {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
+impl RecorderConfig {
+    fn check(&self) -> io::Result<()> {
+        let problem = match self {
+            _ if !(0.0..=1.0).contains(&self.sample) => "`sample` must be from 0 to 1",
+            _ if self.max_file_bytes < FILE_HEADER => "`max_file_bytes` is less than a pcap header",
+            _ => return Ok(()),
+        };
+        Err(io::Error::new(io::ErrorKind::InvalidInput, problem))
+    }
+}
+
+fn write_all(
+    output: impl Write,
+    queue: &Receiver<Queued>,
+    shared: &Shared,
+    started: Instant,
+) -> io::Result<()> {
+    // Times follow the monotonic clock, so that a step of the system's clock does not show.
+    let epoch = SystemTime::UNIX_EPOCH
+        .elapsed()
+        .unwrap_or_default()
+        .saturating_sub(started.elapsed());
+    let snaplen = frame::length(MAX_PACKET) as u32;
+    let header = PcapHeader {
+        snaplen,
+        datalink: DataLink::RAW,
+        ..PcapHeader::default()
+    };
+    let output = BufWriter::with_capacity(1 << 16, output);
+    let mut file = PcapWriter::with_header(output, header).map_err(into_io)?;
+    let mut frame = Vec::new();
+    loop {
+        match queue.try_recv() {
+            Ok(message) => {
+                frame::build(&message, &mut frame);
+                let time = epoch + (message.time - started);
+                let packet = PcapPacket::new(time, frame.len() as u32, &frame[..]);
+                file.write_packet(&packet.map_err(io::Error::other)?)
+                    .map_err(into_io)?;
+                shared
+                    .queued_bytes
+                    .fetch_sub(message.payload.len() + QUEUED_OVERHEAD, Relaxed);
+            }
+            Err(TryRecvError::Empty) => {
+                file.flush().map_err(into_io)?;
+                thread::park_timeout(POLL);
+            }
+            Err(TryRecvError::Disconnected) => return file.flush().map_err(into_io),
+        }
+    }
+}
+
+fn into_io(error: PcapWriteError) -> io::Error {
+    match error {
+        PcapWriteError::Io(error) | PcapWriteError::FieldWriteFailed(_, error) => error,
+        PcapWriteError::Validation(error) => io::Error::other(error),
+    }
+}

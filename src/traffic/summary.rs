@@ -1,0 +1,101 @@
+//! What a capture holds.
+
+use std::time::Duration;
+
+use super::{Endpoint, Protocol, Warning};
+
+/// The payloads that went one way. Retransmissions and duplicates are not counted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Totals {
+    /// Datagrams or segments.
+    pub packets: u64,
+    /// Payload bytes on the wire.
+    pub bytes: u64,
+    /// Those of them that the capture holds: fewer under a short snap length.
+    pub captured_bytes: u64,
+}
+
+/// One direction of one connection.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Flow {
+    /// As in [`Packet::connection`](super::Packet::connection).
+    pub connection: u64,
+    /// UDP or TCP.
+    pub protocol: Protocol,
+    /// The sender.
+    pub source: Endpoint,
+    /// The receiver.
+    pub destination: Endpoint,
+    /// What it carried.
+    pub totals: Totals,
+    /// From the connection's first payload to its last, in either direction.
+    pub duration: Duration,
+}
+
+/// Both directions between two ends.
+#[derive(Clone, Debug)]
+pub(super) struct Connection {
+    pub number: u64,
+    pub protocol: Protocol,
+    /// The end that was seen first, then the other.
+    pub ends: [Endpoint; 2],
+    /// The end that a TCP handshake shows to be the server.
+    pub listener: Option<u8>,
+    /// What each end sent.
+    pub sent: [Totals; 2],
+    pub first: Duration,
+    pub last: Duration,
+}
+
+impl Connection {
+    pub fn bytes(&self) -> u64 {
+        self.sent[0].bytes + self.sent[1].bytes
+    }
+
+    pub fn packets(&self) -> u64 {
+        self.sent[0].packets + self.sent[1].packets
+    }
+
+    fn flow(&self, sender: usize) -> Flow {
+        Flow {
+            connection: self.number,
+            protocol: self.protocol,
+            source: self.ends[sender],
+            destination: self.ends[1 - sender],
+            totals: self.sent[sender],
+            duration: self.last.saturating_sub(self.first),
+        }
+    }
+}
+
+/// What [`read`](super::read) found.
+#[derive(Clone, Debug)]
+pub struct Summary {
+    pub(super) frames: u64,
+    /// Never empty. Those with payloads, the busiest first.
+    pub(super) connections: Vec<Connection>,
+    pub(super) warnings: Vec<Warning>,
+}
+
+impl Summary {
+    /// The number of frames, with or without a payload.
+    pub fn frames(&self) -> u64 {
+        self.frames
+    }
+
+    /// Every flow with a payload. The busiest connection comes first, and its busier direction.
+    pub fn flows(&self) -> impl Iterator<Item = Flow> {
+        let both = self.connections.iter().flat_map(|connection| {
+            let busier = usize::from(connection.sent[1].bytes > connection.sent[0].bytes);
+            [connection.flow(busier), connection.flow(1 - busier)]
+        });
+        both.filter(|flow| flow.totals.packets > 0)
+    }
+
+    /// What was left out.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+}

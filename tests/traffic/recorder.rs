@@ -1,0 +1,149 @@
+//! The recorder, read back by the reader.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::sync::mpsc;
+
+use pgtp::codec::Direction::{self, Down, Up};
+use pgtp::codec::MAX_PACKET;
+use pgtp::traffic::{Capture, Filter, Recorded, Recorder, RecorderConfig};
+
+type Message = (u64, Direction, Vec<u8>);
+
+/// Returns the counts, the file's length and the messages in it.
+fn record(config: RecorderConfig, messages: &[Message]) -> (Recorded, u64, Vec<Message>) {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("game.pcap");
+    let recorder = Recorder::create(&path, config).unwrap();
+    for (connection, direction, payload) in messages {
+        recorder.record(*connection, *direction, payload);
+    }
+    let recorded = recorder.finish().unwrap();
+    let mut capture = Capture::open(File::open(&path).unwrap(), Filter::default()).unwrap();
+    assert_eq!(capture.summary().warnings(), []);
+    let mut read = Vec::new();
+    capture
+        .read(|m| read.push((m.connection, m.direction, m.payload.to_vec())))
+        .unwrap();
+    (recorded, fs::metadata(&path).unwrap().len(), read)
+}
+
+#[test]
+fn connections_directions_and_bytes_come_back_at_every_size() {
+    let mut messages = Vec::new();
+    for length in [1, 1, 1500, 65_527, 65_528, 65_536, MAX_PACKET] {
+        for (connection, direction) in [(0, Up), (1, Down), (0, Down), (2, Up)] {
+            messages.push((
+                connection,
+                direction,
+                (0..length).map(|n| (n % 251) as u8).collect(),
+            ));
+        }
+    }
+    let renumber = |(connection, direction, payload): Message| {
+        (
+            [u64::MAX, 0, 1 << 40][connection as usize],
+            direction,
+            payload,
+        )
+    };
+    let mut sent: Vec<_> = messages.iter().cloned().map(renumber).collect();
+    sent.insert(5, (0, Down, vec![]));
+    sent.insert(9, (0, Down, vec![0; MAX_PACKET + 1]));
+    let (recorded, _, read) = record(RecorderConfig::default(), &sent);
+    assert!(read == messages);
+    assert_eq!(
+        (recorded.messages, recorded.too_long, recorded.dropped),
+        (29, 1, 0)
+    );
+}
+
+#[test]
+fn sampling_keeps_whole_connections() {
+    let messages: Vec<_> = (0..2000)
+        .map(|n| (n / 2, Down, vec![n as u8 % 2]))
+        .collect();
+    let (_, _, read) = record(
+        RecorderConfig {
+            sample: 0.25,
+            ..Default::default()
+        },
+        &messages,
+    );
+    assert!((400..600).contains(&read.len()), "{}", read.len());
+    assert!(
+        read.chunks(2)
+            .all(|pair| pair[0].0 == pair[1].0 && pair[1].2 == [1])
+    );
+}
+
+#[test]
+fn recording_stops_for_good_at_the_cap() {
+    let messages = [100, 100, 900, 1].map(|length| (0, Down, vec![0; length]));
+    let config = RecorderConfig {
+        max_file_bytes: 1000,
+        ..Default::default()
+    };
+    let (recorded, length, read) = record(config, &messages);
+    assert_eq!(
+        (recorded.over_cap, length, &read[..]),
+        (2, 352, &messages[..2])
+    );
+}
+
+/// Waits for its gate to close, then gives this result.
+struct Disk(mpsc::Receiver<()>, Option<ErrorKind>);
+
+impl Write for Disk {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.recv().unwrap_err();
+        self.1.map_or(Ok(bytes.len()), |kind| Err(kind.into()))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+#[test]
+fn a_stuck_disk_drops_messages_and_holds_nobody_up() {
+    let (gate, stuck) = mpsc::channel();
+    let config = RecorderConfig {
+        max_queued_bytes: 10_000,
+        ..Default::default()
+    };
+    let recorder = Recorder::new(Disk(stuck, None), config).unwrap();
+    std::thread::scope(|scope| {
+        for _ in 0..2 {
+            scope.spawn(|| (0..500).for_each(|_| recorder.record(0, Down, &[0; 1000])));
+        }
+    });
+    drop(gate);
+    let recorded = recorder.finish().unwrap();
+    assert!(recorded.dropped > 900);
+    assert_eq!(recorded.messages + recorded.dropped, 1000);
+}
+
+#[test]
+fn errors_are_reported_and_no_file_is_replaced() {
+    let disk = Disk(mpsc::channel().1, Some(ErrorKind::StorageFull));
+    let recorder = Recorder::new(disk, RecorderConfig::default()).unwrap();
+    recorder.record(0, Down, b"lost");
+    assert_eq!(
+        recorder.finish().unwrap_err().kind(),
+        ErrorKind::StorageFull
+    );
+
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let error = Recorder::create(file.path(), RecorderConfig::default()).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::AlreadyExists);
+
+    let config = RecorderConfig {
+        sample: 25.0,
+        ..Default::default()
+    };
+    assert_eq!(
+        Recorder::new(io::sink(), config).unwrap_err().kind(),
+        ErrorKind::InvalidInput
+    );
+}

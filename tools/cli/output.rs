@@ -1,0 +1,83 @@
+//! Tables and JSON to standard output; remarks and progress to standard error.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, ErrorKind, Write};
+
+use anyhow::{Context, Result};
+use comfy_table::{CellAlignment, Table, TableComponent, presets};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use serde::Serialize;
+
+/// Writes to standard output. A reader that has seen enough and closed the pipe is no error.
+pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        result => result.context("cannot write to standard output"),
+    }
+}
+
+pub fn print_json(value: &impl Serialize) -> Result<()> {
+    print(|out| {
+        serde_json::to_writer_pretty(&mut *out, value)?;
+        writeln!(out)
+    })
+}
+
+/// Writes a note, a warning or an error.
+pub fn remark(kind: &str, text: impl Display) {
+    // There is nowhere to report that standard error is closed.
+    let _ = writeln!(io::stderr(), "{kind}: {}", plain(text));
+}
+
+/// Escapes control characters, so that a file's name or a model's label cannot steer a terminal.
+pub fn plain(text: impl Display) -> String {
+    let mut plain = String::new();
+    for character in text.to_string().chars() {
+        if character.is_control() {
+            plain.extend(character.escape_default());
+        } else {
+            plain.push(character);
+        }
+    }
+    plain
+}
+
+/// Lays out a table whose first `text_columns` are aligned left, and the rest right.
+pub fn table(
+    header: &[&str],
+    text_columns: usize,
+    rows: impl Iterator<Item = Vec<String>>,
+) -> String {
+    let mut table = Table::new();
+    table
+        .load_preset(presets::NOTHING)
+        .set_style(TableComponent::HeaderLines, '-');
+    table
+        .remove_style(TableComponent::LeftBorder)
+        .remove_style(TableComponent::RightBorder);
+    table.remove_style(TableComponent::VerticalLines);
+    table.set_header(header).add_rows(rows);
+    for (index, column) in table.column_iter_mut().enumerate() {
+        column.set_padding((if index == 0 { 0 } else { 2 }, 0));
+        if index >= text_columns {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
+    }
+    table.trim_fmt()
+}
+
+/// A bar that shows only on a terminal, and goes when dropped. Without a length it counts bytes.
+pub fn progress(message: impl Display, length: Option<u64>) -> ProgressBar {
+    let (bar, template) = match length {
+        Some(length) => (
+            ProgressBar::new(length),
+            "{msg} {wide_bar} {percent:>3}% {elapsed}",
+        ),
+        None => (ProgressBar::no_length(), "{msg} {bytes} {elapsed}"),
+    };
+    let style = ProgressStyle::with_template(template).expect("the templates are valid");
+    bar.with_style(style)
+        .with_message(plain(message))
+        .with_finish(ProgressFinish::AndClear)
+}
