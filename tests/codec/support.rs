@@ -26,6 +26,14 @@ impl Subject {
         }
     }
 
+    pub fn delta() -> Self {
+        Self {
+            label: "delta".into(),
+            codec: Arc::new(Delta(0)),
+            mode: Mode::Acked,
+        }
+    }
+
     pub fn pair(&self) -> Pair {
         let codec = &self.codec;
         let pair = || {
@@ -44,11 +52,7 @@ impl Subject {
 /// Every listed codec in every mode, also with a dictionary where it takes one.
 pub fn subjects() -> Vec<Subject> {
     static DICTIONARY: LazyLock<Dictionary> = LazyLock::new(|| Dictionary::train(traffic(99, 300)));
-    let mut subjects = vec![Subject {
-        label: "delta".into(),
-        codec: Arc::new(Delta(0)),
-        mode: Mode::Acked,
-    }];
+    let mut subjects = vec![Subject::delta()];
     for spec in Spec::all() {
         for mode in Mode::ALL.into_iter().filter(|&mode| spec.supports(mode)) {
             subjects.push(Subject::new(spec, None, mode));

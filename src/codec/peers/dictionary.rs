@@ -125,3 +125,20 @@ fn pick_content(samples: &[Vec<u8>]) -> Vec<u8> {
     picked.reverse();
     picked.concat()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ten_times_the_budget_is_sampled_evenly() {
+        let packets =
+            (0..10).flat_map(|part| std::iter::repeat_n([part; 1024], SAMPLE_BUDGET / 1024));
+        let samples = sample(packets);
+        assert_eq!(samples.len(), SAMPLE_BUDGET / (1024 + SAMPLE_OVERHEAD));
+        for part in 0..10 {
+            let count = samples.iter().filter(|sample| sample[0] == part).count();
+            assert!((340..470).contains(&count), "{count} of part {part}");
+        }
+    }
+}

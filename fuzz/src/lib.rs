@@ -1,0 +1,103 @@
+//! What the fuzz targets share. An input is a byte that picks a codec, and then a script of steps.
+
+#[path = "../../tests/codec/delta.rs"]
+pub mod delta;
+#[path = "../../tests/codec/support.rs"]
+pub mod support;
+
+use std::sync::LazyLock;
+
+use pgtp::codec::{Dictionary, Error, Mode, Spec};
+use support::{Subject, traffic};
+
+/// Two bytes that the target interprets, a length, and that many bytes.
+#[derive(Clone, Copy)]
+pub struct Step<'a> {
+    pub action: u8,
+    pub argument: u8,
+    pub bytes: &'a [u8],
+}
+
+impl Step<'_> {
+    /// The bytes, repeated up to 226 times by the action's high half, to get past blocks and windows.
+    pub fn packet(&self) -> Vec<u8> {
+        self.bytes.repeat(1 + usize::from(self.action >> 4).pow(2))
+    }
+
+    /// XORs the bytes into `wire`, starting at the argument.
+    pub fn damage(&self, wire: &mut [u8]) {
+        let tail = wire.iter_mut().skip(self.argument.into());
+        tail.zip(self.bytes).for_each(|(byte, mask)| *byte ^= mask);
+    }
+}
+
+pub fn steps(mut script: &[u8]) -> impl Iterator<Item = Step<'_>> {
+    std::iter::from_fn(move || {
+        let (&[action, argument, length], rest) = script.split_first_chunk()?;
+        let bytes;
+        (bytes, script) = rest.split_at(rest.len().min(length.into()));
+        Some(Step {
+            action,
+            argument,
+            bytes,
+        })
+    })
+}
+
+/// One of the listed codecs that have this mode, with a dictionary if the high bit is set.
+pub fn pick(mode: Mode, choice: u8) -> Subject {
+    static DICTIONARY: LazyLock<Dictionary> = LazyLock::new(|| Dictionary::train(traffic(0, 50)));
+    let specs: Vec<_> = Spec::all().filter(|spec| spec.supports(mode)).collect();
+    let Some(&spec) = usize::from(choice & 0x7f)
+        .checked_rem(specs.len())
+        .map(|at| &specs[at])
+    else {
+        return Subject::delta();
+    };
+    // The decoders are the same, and the default levels clear megabytes for each input.
+    let cheap = match spec.to_string().as_str() {
+        "lzma" => "lzma:0".parse().ok(),
+        "zstd" => "zstd:1".parse().ok(),
+        _ => None,
+    };
+    Subject::new(
+        cheap.unwrap_or(spec),
+        (choice >= 0x80).then_some(&*DICTIONARY),
+        mode,
+    )
+}
+
+/// Feeds a mix of good, damaged, cut and arbitrary input to two decoders, whose buffers hold
+/// different dirt. They must agree, and good input must decode unless damage can have reached it.
+pub fn decode(mode: Mode, input: &[u8]) {
+    let Some((&choice, script)) = input.split_first() else {
+        return;
+    };
+    let subject = pick(mode, choice);
+    let mut pairs = [subject.pair(), subject.pair()];
+    let (mut is_pristine, mut has_failed) = (true, false);
+    for step in steps(script) {
+        let packet = step.packet();
+        let [intact, _] = pairs.each_mut().map(|pair| pair.encode(&packet));
+        let (mut wire, mut cap) = (intact.clone(), packet.len() + 4096);
+        match step.action & 7 {
+            0 => wire = packet.clone(),
+            1 => step.damage(&mut wire),
+            2 => wire.truncate(step.argument.into()),
+            3 => cap = step.argument.into(),
+            _ => {}
+        }
+        let result = pairs[0].decode_over(&wire, cap, 0);
+        assert_eq!(result, pairs[1].decode_over(&wire, cap, 0xff));
+        assert_eq!(
+            result == Err(Error::StreamBroken),
+            has_failed && mode == Mode::Stream
+        );
+        has_failed |= result.is_err();
+        is_pristine = (is_pristine || mode == Mode::Datagram) && wire == intact;
+        if is_pristine && result != Err(Error::StreamBroken) {
+            let fits = packet.len() <= cap;
+            assert_eq!(result, fits.then_some(packet).ok_or(Error::OverCap(cap)));
+        }
+    }
+}
