@@ -5,10 +5,8 @@ pub mod delta;
 #[path = "../../tests/codec/support.rs"]
 pub mod support;
 
-use std::sync::LazyLock;
-
-use pgtp::codec::{Dictionary, Error, Mode, Spec};
-use support::{Subject, traffic};
+use pgtp::codec::{Error, Mode, Spec};
+use support::{Subject, is_distinct};
 
 /// Two bytes that the target interprets, a length, and that many bytes.
 #[derive(Clone, Copy)]
@@ -44,27 +42,18 @@ pub fn steps(mut script: &[u8]) -> impl Iterator<Item = Step<'_>> {
     })
 }
 
-/// One of the listed codecs that have this mode, with a dictionary if the high bit is set.
+/// One of the listed codecs that have this mode, trained if the high bit is set.
 pub fn pick(mode: Mode, choice: u8) -> Subject {
-    static DICTIONARY: LazyLock<Dictionary> = LazyLock::new(|| Dictionary::train(traffic(0, 50)));
-    let specs: Vec<_> = Spec::all().filter(|spec| spec.supports(mode)).collect();
-    let Some(&spec) = usize::from(choice & 0x7f)
-        .checked_rem(specs.len())
-        .map(|at| &specs[at])
-    else {
-        return Subject::delta();
-    };
+    let specs: Vec<_> = Spec::all().filter(|&spec| is_distinct(spec, mode)).collect();
+    let spec = specs[usize::from(choice & 0x7f) % specs.len()];
     // The decoders are the same, and the default levels clear megabytes for each input.
-    let cheap = match spec.to_string().as_str() {
-        "lzma" => "lzma:0".parse().ok(),
-        "zstd" => "zstd:1".parse().ok(),
-        _ => None,
+    let spec = match spec.to_string().as_str() {
+        "lzma" => "lzma:0".parse().unwrap(),
+        "zstd" => "zstd:1".parse().unwrap(),
+        _ => spec,
     };
-    Subject::new(
-        cheap.unwrap_or(spec),
-        (choice >= 0x80).then_some(&*DICTIONARY),
-        mode,
-    )
+    let trained = (choice >= 0x80).then(|| Subject::trained(spec, mode));
+    trained.flatten().unwrap_or_else(|| Subject::new(spec, None, mode))
 }
 
 /// Feeds a mix of good, damaged, cut and arbitrary input to two decoders, whose buffers hold
@@ -79,7 +68,7 @@ pub fn decode(mode: Mode, input: &[u8]) {
     for step in steps(script) {
         let packet = step.packet();
         let [intact, _] = pairs.each_mut().map(|pair| pair.encode(&packet));
-        let (mut wire, mut cap) = (intact.clone(), packet.len() + 4096);
+        let (mut wire, mut cap) = (intact.clone(), packet.len() + 512);
         match step.action & 7 {
             0 => wire = packet.clone(),
             1 => step.damage(&mut wire),

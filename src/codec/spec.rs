@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use std::str::FromStr;
 
 use super::lzh::Lzh;
+use super::mix::{Level, Mix};
 use super::{Codec, Dictionary, Mode, peers};
 
 /// A built-in codec and its level, such as `zlib`, `zlib:6`, `lzma:9e` or `zstd:3`.
@@ -16,6 +17,7 @@ use super::{Codec, Dictionary, Mode, peers};
 /// | `deflate` | 0-9 | 9 | `zlib` without its framing, with a [`Dictionary`] if given |
 /// | `zstd` | 1-22 | 19 | Likewise without its framing; needs the feature `zstd` |
 /// | `lzh` | | | Suffix trees and adaptive Huffman codes, after Hirki's paper |
+/// | `mix-fast`, `mix`, `mix-max` | | | Our own [`Mix`], and the only ones with `acked` |
 ///
 /// In `datagram` mode each of these sends a packet raw when that is shorter, and so adds at most
 /// one byte.
@@ -44,6 +46,7 @@ enum Family {
     #[cfg(feature = "zstd")]
     Zstd,
     Lzh,
+    Mix(Level),
 }
 
 /// What can follow a family's name.
@@ -62,6 +65,9 @@ impl Family {
         #[cfg(feature = "zstd")]
         Self::Zstd,
         Self::Lzh,
+        Self::Mix(Level::Fast),
+        Self::Mix(Level::Default),
+        Self::Mix(Level::Max),
     ];
 
     fn name(self) -> &'static str {
@@ -73,6 +79,7 @@ impl Family {
             #[cfg(feature = "zstd")]
             Self::Zstd => "zstd",
             Self::Lzh => "lzh",
+            Self::Mix(level) => level.name(),
         }
     }
 
@@ -83,7 +90,7 @@ impl Family {
             Self::Lzma => (0..=9, 3, true),
             #[cfg(feature = "zstd")]
             Self::Zstd => (1..=22, 19, false),
-            Self::Lzh => return None,
+            Self::Lzh | Self::Mix(_) => return None,
         };
         Some(Levels {
             range,
@@ -130,7 +137,15 @@ impl Spec {
 
     /// Whether the codec has this mode.
     pub fn supports(self, mode: Mode) -> bool {
-        mode != Mode::Acked
+        mode != Mode::Acked || self.mix_level().is_some()
+    }
+
+    /// The level, if this is one of the `mix` codecs: what [`Mix::trained`] needs.
+    pub fn mix_level(self) -> Option<Level> {
+        match self.family {
+            Family::Mix(level) => Some(level),
+            _ => None,
+        }
     }
 
     /// Whether [`build`](Self::build) makes use of a dictionary.
@@ -143,7 +158,7 @@ impl Spec {
         }
     }
 
-    /// Makes the codec. Those that use no dictionary ignore it.
+    /// Makes the codec. Those that use no dictionary ignore it, and `mix` is untrained.
     pub fn build(self, dictionary: Option<&Dictionary>) -> Box<dyn Codec> {
         let (name, level) = (self.to_string(), self.level);
         let dictionary = dictionary.filter(|_| self.uses_dictionary()).cloned();
@@ -167,7 +182,14 @@ impl Spec {
                 dictionary,
             }),
             Family::Lzh => Box::new(Lzh),
+            Family::Mix(level) => Box::new(Mix::new(level)),
         }
+    }
+}
+
+impl From<Level> for Spec {
+    fn from(level: Level) -> Self {
+        Family::Mix(level).default_spec()
     }
 }
 

@@ -7,13 +7,16 @@ use proptest::prelude::*;
 
 use crate::delta::Delta;
 use crate::network::{Channel, Faults, repeatable};
-use crate::support::noise;
+use crate::support::{MODEL, noise, traffic};
 
 /// Each key stands for another model, and each direction has its own.
 fn offers(keys: &[u8]) -> Vec<Offer> {
     let offer = |&key| Offer::new(&[key], Box::new(Delta(key)), Box::new(Delta(!key)));
     keys.iter().map(offer).collect::<Result<_, _>>().unwrap()
 }
+
+/// What `Delta` makes of eight bytes.
+const DELTA_BODY: usize = 9;
 
 /// A datagram, and the packet in it.
 type Sent = (Vec<u8>, Option<Vec<u8>>);
@@ -34,6 +37,8 @@ struct World {
     channels: [Channel<Sent>; 2],
     /// An end sends a packet every so many ticks, and offers a bare ack on every other.
     periods: [u64; 2],
+    /// The packet for each tick. Past its end, they are eight random bytes.
+    script: Vec<Vec<u8>>,
     random: Rng,
     now: u64,
     /// All that the server has sent.
@@ -47,6 +52,7 @@ impl World {
             ends: [0, 1].map(|end| link(end, offers[end], &mut random)),
             channels: faults.map(|faults| Channel::new(faults, random.u64(..))),
             periods: [1; 2],
+            script: Vec::new(),
             random,
             now: 0,
             log: Vec::new(),
@@ -88,16 +94,16 @@ impl World {
 
     fn send(&mut self, end: usize, tally: &mut Tally) {
         let mut datagram = Vec::new();
-        let packet = self
-            .now
-            .is_multiple_of(self.periods[end])
-            .then(|| noise(&mut self.random, 8));
+        let packet = self.now.is_multiple_of(self.periods[end]).then(|| {
+            let scripted = self.script.get(self.now as usize).cloned();
+            scripted.unwrap_or_else(|| noise(&mut self.random, 8))
+        });
         if let Some(packet) = &packet {
             self.ends[end].send(packet, &mut datagram).unwrap();
-            let body = datagram.len() - 9;
             tally.sent += 1;
-            tally.overhead += body;
-            tally.with_fresh_history += usize::from((1..=16).contains(&datagram[body]));
+            tally.overhead += datagram.len().saturating_sub(DELTA_BODY);
+            let age = datagram.iter().nth_back(DELTA_BODY - 1);
+            tally.with_fresh_history += usize::from(matches!(age, Some(1..=16)));
         } else if !self.ends[end].send_ack(&mut datagram) {
             return;
         }
@@ -140,7 +146,7 @@ fn link(end: usize, offers: &[Offer], random: &mut Rng) -> Link {
 
 /// Panics on wrong bytes.
 fn deliver(link: &mut Link, (datagram, packet): &Sent) -> Result<(), LinkError> {
-    let mut out = [0; 64];
+    let mut out = [0; 128];
     let length = link.receive(datagram, &mut out)?;
     assert_eq!(length.map(|length| &out[..length]), packet.as_deref());
     Ok(())
@@ -189,17 +195,20 @@ proptest! {
 }
 
 #[test]
-fn every_listed_acked_codec_works_under_loss() {
-    let listed = Spec::all().filter(|spec| spec.supports(Mode::Acked));
-    let listed = listed.map(|spec| Offer::new(&[], spec.build(None), spec.build(None)).unwrap());
-    for offer in listed.chain(offers(&[1])) {
-        let mut world = World::new([&[offer][..]; 2], [Faults::ordinary(20); 2], 1);
+fn mix_works_under_loss_and_falls_back_to_untrained() {
+    let offers = [Offer::trained(&MODEL), Offer::untrained()];
+    for first in 0..2 {
+        let mut world = World::new([&offers, &offers[first..]], [Faults::ordinary(20); 2], 1);
+        world.script = traffic(1, 5000);
         for tally in world.run(5000) {
             assert!(
                 tally.delivered > 3800 && tally.refused * 1000 < tally.delivered,
                 "{tally:?}"
             );
         }
+        assert_eq!(world.agreements(), [first, 0].map(Agreement::Offer));
+        let size: usize = world.log.iter().map(|sent| sent.0.len()).sum();
+        assert!(size < world.script.concat().len() / 2, "{size}");
     }
 }
 

@@ -89,3 +89,11 @@ fn next_to_no_training_data_does_no_harm() {
         }
     }
 }
+
+#[test]
+fn a_mix_spec_tells_its_level() {
+    for level in pgtp::codec::mix::Level::ALL {
+        assert_eq!(level.name().parse(), Ok(Spec::from(level)));
+        assert_eq!(Spec::from(level).mix_level(), Some(level));
+    }
+}

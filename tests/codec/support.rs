@@ -1,14 +1,33 @@
 //! The codecs under test behind one interface, and generated traffic for them.
 
 use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
 use fastrand::Rng;
+use pgtp::codec::mix::{Level, Mix, Model, Trainer};
 use pgtp::codec::{
-    AckedDecoder, AckedEncoder, Codec, DatagramDecoder, DatagramEncoder, Dictionary, Error, Mode,
-    Spec, StreamDecoder, StreamEncoder,
+    AckedDecoder, AckedEncoder, Codec, DatagramDecoder, DatagramEncoder, Dictionary, Direction,
+    Error, Mode, Spec, StreamDecoder, StreamEncoder,
 };
 
 use crate::delta::Delta;
+
+static DICTIONARY: LazyLock<Dictionary> = LazyLock::new(|| Dictionary::train(traffic(99, 300)));
+
+pub static MODEL: LazyLock<Model> = LazyLock::new(|| {
+    let mut trainer = Trainer::new();
+    for connection in 0..3 {
+        for (tick, packet) in (0..).zip(traffic(100 + connection, 100)) {
+            trainer.add(
+                connection,
+                Direction::Down,
+                Duration::from_millis(20 * tick),
+                &packet,
+            );
+        }
+    }
+    trainer.train(|_| {}).unwrap().model
+});
 
 /// A codec in one of its modes.
 pub struct Subject {
@@ -24,6 +43,20 @@ impl Subject {
             codec: spec.build(dictionary).into(),
             mode,
         }
+    }
+
+    /// The codec with what it can take from [`DICTIONARY`] or [`MODEL`], if anything.
+    pub fn trained(spec: Spec, mode: Mode) -> Option<Self> {
+        let Some(level) = spec.mix_level() else {
+            return spec
+                .uses_dictionary()
+                .then(|| Self::new(spec, Some(&DICTIONARY), mode));
+        };
+        Some(Self {
+            label: format!("{spec} {mode} trained"),
+            codec: Arc::new(Mix::trained(level, &MODEL, Direction::Down)),
+            mode,
+        })
     }
 
     pub fn delta() -> Self {
@@ -49,16 +82,22 @@ impl Subject {
     }
 }
 
-/// Every listed codec in every mode, also with a dictionary where it takes one.
+/// The levels of `mix` differ only in `stream` mode.
+pub fn is_distinct(spec: Spec, mode: Mode) -> bool {
+    let is_default = spec.mix_level().is_none_or(|level| level == Level::Default);
+    spec.supports(mode) && (mode == Mode::Stream || is_default)
+}
+
+/// Every listed codec in every mode, untrained and trained.
 pub fn subjects() -> Vec<Subject> {
-    static DICTIONARY: LazyLock<Dictionary> = LazyLock::new(|| Dictionary::train(traffic(99, 300)));
     let mut subjects = vec![Subject::delta()];
     for spec in Spec::all() {
-        for mode in Mode::ALL.into_iter().filter(|&mode| spec.supports(mode)) {
+        for mode in Mode::ALL
+            .into_iter()
+            .filter(|&mode| is_distinct(spec, mode))
+        {
             subjects.push(Subject::new(spec, None, mode));
-            if spec.uses_dictionary() {
-                subjects.push(Subject::new(spec, Some(&DICTIONARY), mode));
-            }
+            subjects.extend(Subject::trained(spec, mode));
         }
     }
     subjects

@@ -58,7 +58,8 @@ pub enum LinkError {
 /// use pgtp::codec::Direction;
 /// use pgtp::codec::link::{Link, Offer};
 ///
-/// # let offers: Vec<Offer> = Vec::new();
+/// // With a model: [Offer::trained(&model), Offer::untrained()]
+/// let offers = [Offer::untrained()];
 /// let mut server = Link::new(Direction::Down, &offers)?;
 /// let mut client = Link::new(Direction::Up, &offers)?;
 ///

@@ -7,6 +7,7 @@ use sha2::{Digest, Sha256};
 
 use super::wire::{Fingerprint, Hello};
 use crate::codec::escape::copy_raw;
+use crate::codec::mix::{Level, Mix, Model};
 use crate::codec::{AckedDecoder, AckedEncoder, Codec, Direction, Error};
 
 /// The most offers that a link takes.
@@ -21,21 +22,38 @@ pub struct Offer {
 }
 
 impl Offer {
-    /// Two offers are the same if their codecs' names and their `identity` are. So `identity` must
-    /// cover all else that changes the bytes, such as a model's hash. Fails if a codec has no
-    /// `acked` mode.
+    /// `mix` with this model.
+    pub fn trained(model: &Model) -> Self {
+        let mix = |direction| Arc::new(Mix::trained(Level::Default, model, direction));
+        Self::of(&model.hash().0, mix(Direction::Down), mix(Direction::Up))
+    }
+
+    /// `mix` with no model: the usual last offer. No file fixes its settings, so it matches only
+    /// between equal versions of this library.
+    pub fn untrained() -> Self {
+        let mix = Arc::new(Mix::new(Level::Default));
+        Self::of(env!("CARGO_PKG_VERSION").as_bytes(), mix.clone(), mix)
+    }
+
+    /// Any codecs that have `acked` mode. Two offers are the same if their codecs' names and their
+    /// `identity` are, so `identity` must cover all else that changes the bytes.
     pub fn new(identity: &[u8], down: Box<dyn Codec>, up: Box<dyn Codec>) -> Result<Self, Error> {
+        down.acked_encoder()?;
+        up.acked_encoder()?;
+        Ok(Self::of(identity, down.into(), up.into()))
+    }
+
+    fn of(identity: &[u8], down: Arc<dyn Codec>, up: Arc<dyn Codec>) -> Self {
         let mut hash = Sha256::new();
         for codec in [&down, &up] {
-            codec.acked_encoder()?;
             hash.update(Sha256::digest(codec.name()));
         }
         let digest = hash.chain_update(identity).finalize();
-        Ok(Self {
+        Self {
             fingerprint: std::array::from_fn(|index| digest[index]),
-            down: down.into(),
-            up: up.into(),
-        })
+            down,
+            up,
+        }
     }
 
     pub(super) fn fingerprint(&self) -> Fingerprint {
