@@ -1,8 +1,13 @@
 //! The `pgtp` program.
 
+mod bench;
+mod corpus;
 mod flows;
 mod input;
+mod model;
 mod output;
+mod train;
+mod values;
 
 use std::process::ExitCode;
 
@@ -18,15 +23,25 @@ struct Cli {
 
 const EXAMPLES: &str = "\
 Examples:
-  pgtp flows match.pcapng               What a capture holds";
+  pgtp bench                                   Every codec on the built-in recordings
+  pgtp flows match.pcapng                      What a capture holds
+  pgtp bench match.pcapng                      Every codec on your own game
+  pgtp train a.pcapng b.pcapng -o game.model   A model to ship
+  pgtp bench match.pcapng --model game.model   How it does on another session";
 
 #[derive(Subcommand)]
 enum Command {
+    Bench(bench::Args),
+    Train(train::Args),
+    Model(model::Args),
     Flows(flows::Args),
 }
 
 fn main() -> ExitCode {
     let result = match Cli::parse().command {
+        Command::Bench(args) => bench::run(&args),
+        Command::Train(args) => train::run(&args),
+        Command::Model(args) => model::run(&args),
         Command::Flows(args) => flows::run(&args),
     };
     match result {

@@ -2,10 +2,12 @@
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, ErrorKind, Write};
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
 use comfy_table::{CellAlignment, Table, TableComponent, presets};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use pgtp::codec::mix;
 use serde::Serialize;
 
 /// Writes to standard output. A reader that has seen enough and closed the pipe is no error.
@@ -80,4 +82,26 @@ pub fn progress(message: impl Display, length: Option<u64>) -> ProgressBar {
     bar.with_style(style)
         .with_message(plain(message))
         .with_finish(ProgressFinish::AndClear)
+}
+
+/// A progress bar for work whose share is known. It appears with the first step.
+#[derive(Default)]
+pub struct Share(OnceLock<ProgressBar>);
+
+impl Share {
+    const STEPS: u64 = 1000;
+
+    pub fn show(&self, message: impl Display, done: f64) {
+        let bar = self.0.get_or_init(|| progress("", Some(Self::STEPS)));
+        bar.set_message(plain(message));
+        bar.set_position((done * Self::STEPS as f64) as u64);
+    }
+
+    pub fn training(&self, step: mix::Progress) {
+        self.show("training", step.done as f64 / step.total as f64);
+    }
+}
+
+pub fn percent(share: f64) -> String {
+    format!("{:.1}%", 100.0 * share)
 }

@@ -1,0 +1,210 @@
+//! Runs every contender over a workload.
+
+use std::time::Duration;
+
+use super::ends::Encoder;
+use super::link::Script;
+use super::run::{Failure, Job, Memory, Runner, Tally};
+use super::workload::Track;
+use super::{Contender, Error, Report, Row, Workload, heap};
+use crate::codec::{self, Mode};
+
+/// A row that takes less than this is measured again.
+const PATIENCE: Duration = Duration::from_millis(250);
+
+/// The mode, and the path that packets take.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Settings {
+    /// With `acked`, every codec that has `datagram` also runs in that.
+    pub mode: Mode,
+    /// The share of packets, and of acks, that are lost: from 0 to 1. A `stream` loses nothing.
+    pub loss: f64,
+    /// An ack reaches the encoder this long after its packet's recorded time.
+    pub rtt: Duration,
+    /// Decides which packets and acks are lost.
+    pub seed: u64,
+}
+
+impl Settings {
+    /// A path of 100 ms that loses nothing.
+    pub fn new(mode: Mode) -> Self {
+        Self {
+            mode,
+            loss: 0.0,
+            rtt: Duration::from_millis(100),
+            seed: 0,
+        }
+    }
+}
+
+/// How far a comparison has come.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Progress<'a> {
+    /// The contender that is running.
+    pub name: &'a str,
+    /// The share of all packets of all rows that is done, from 0 to 1.
+    pub done: f64,
+}
+
+/// Measures each contender on the calling thread, with a fresh codec for every connection.
+///
+/// Every packet that arrives is decoded, and a difference is an error.
+pub fn compare(
+    workload: &Workload,
+    contenders: &[Contender],
+    settings: &Settings,
+    mut progress: impl FnMut(Progress<'_>),
+) -> Result<Report, Error> {
+    if !(0.0..=1.0).contains(&settings.loss) {
+        return Err(Error::Settings("the loss must be from 0 to 1"));
+    }
+    let (plan, skipped) = plan(contenders, settings.mode);
+    if plan.is_empty() {
+        return Err(Error::NoCodec(settings.mode));
+    }
+    let (mut done, total) = (0, plan.len() as f64 * workload.packets() as f64);
+    let mut codecs = Vec::new();
+    for (contender, mode) in plan {
+        let mut advance = |packets| {
+            done += packets as u64;
+            progress(Progress {
+                name: &contender.name,
+                done: done as f64 / total,
+            });
+        };
+        advance(0);
+        let measured = measure(workload, contender, mode, settings, &mut advance);
+        let (tally, memory) = measured.map_err(|failure| explain(failure, contender, mode))?;
+        codecs.push(row(workload, contender, mode, &tally, memory));
+    }
+    Ok(Report {
+        packets: workload.packets(),
+        bytes: workload.bytes(),
+        header_bytes: workload.header_bytes,
+        connections: workload.tracks.len(),
+        sampled: workload.sampled,
+        direction: workload.direction,
+        mode: settings.mode,
+        loss: if settings.mode == Mode::Stream {
+            0.0
+        } else {
+            settings.loss
+        },
+        rtt_ms: settings.rtt.as_nanos() as f64 / 1e6,
+        codecs,
+        skipped,
+    })
+}
+
+/// The rows to measure, in order, and the names of the contenders that have none.
+fn plan(contenders: &[Contender], asked: Mode) -> (Vec<(&Contender, Mode)>, Vec<String>) {
+    let modes = if asked == Mode::Acked {
+        &[Mode::Acked, Mode::Datagram][..]
+    } else {
+        &[asked]
+    };
+    let (mut rows, mut skipped) = (Vec::new(), Vec::new());
+    for contender in contenders {
+        let has = |&mode: &Mode| {
+            !matches!(
+                Encoder::new(&*contender.codec, mode),
+                Err(codec::Error::Unsupported(_))
+            )
+        };
+        let before = rows.len();
+        rows.extend(
+            modes
+                .iter()
+                .copied()
+                .filter(has)
+                .map(|mode| (contender, mode)),
+        );
+        skipped.extend((rows.len() == before).then(|| contender.name.clone()));
+    }
+    rows.sort_by_key(|&(contender, mode)| {
+        let name = contenders
+            .iter()
+            .position(|other| other.name == contender.name);
+        (name, mode != asked, !contender.trained)
+    });
+    (rows, skipped)
+}
+
+fn measure(
+    workload: &Workload,
+    contender: &Contender,
+    mode: Mode,
+    settings: &Settings,
+    progress: &mut dyn FnMut(usize),
+) -> Result<(Tally, Option<Memory>), Failure> {
+    let tracks = &workload.tracks;
+    let longest_packet = tracks
+        .iter()
+        .flat_map(Track::packets)
+        .map(<[u8]>::len)
+        .max();
+    let mut runner = Runner::new(&*contender.codec, mode, longest_packet.unwrap_or(0));
+    // The longest connection is the warmest.
+    let to_weigh = (0..tracks.len())
+        .max_by_key(|&number| tracks[number].size())
+        .filter(|_| mode != Mode::Datagram && heap::is_visible());
+
+    let mut memory = (mode == Mode::Datagram).then_some([0, 0]);
+    let (mut total, packets) = (Tally::default(), workload.packets() as f64);
+    for (number, track) in tracks.iter().enumerate() {
+        let job = Job {
+            track,
+            script: Script::new(track, number, mode, settings),
+            patience: PATIENCE.mul_f64(track.len() as f64 / packets),
+            weigh: to_weigh == Some(number),
+        };
+        let (tally, weighed) = runner.run(job, progress)?;
+        total.add(&tally);
+        memory = memory.or(weighed);
+    }
+    Ok((total, memory))
+}
+
+fn explain(failure: Failure, contender: &Contender, mode: Mode) -> Error {
+    let codec = contender.name.clone();
+    match failure {
+        Failure::Codec(cause) => Error::Codec { codec, mode, cause },
+        Failure::Mismatch(packet) => Error::Mismatch {
+            codec,
+            mode,
+            packet,
+        },
+    }
+}
+
+fn row(
+    workload: &Workload,
+    contender: &Contender,
+    mode: Mode,
+    tally: &Tally,
+    memory: Option<Memory>,
+) -> Row {
+    let bytes = tally.classes.iter().map(|class| class.bytes).sum();
+    let mean = |time: Duration, packets: u64| match packets {
+        0 => 0.0,
+        _ => time.as_nanos() as f64 / packets as f64,
+    };
+    Row {
+        name: contender.name.clone(),
+        mode,
+        trained: contender.trained,
+        model: contender.model.clone(),
+        peer: contender.peer,
+        bytes,
+        ratio: bytes as f64 / workload.bytes() as f64,
+        encode_ns: mean(tally.encoding, workload.packets()),
+        decode_ns: mean(tally.decoding, workload.packets() - tally.lost),
+        memory: memory.map(|[encoder, decoder]| encoder.max(decoder)),
+        encoder_memory: memory.map(|[encoder, _]| encoder),
+        decoder_memory: memory.map(|[_, decoder]| decoder),
+        lost: tally.lost,
+        refused: tally.refused,
+        classes: tally.classes,
+    }
+}

@@ -1,0 +1,50 @@
+//! Measures heap memory by what dropping a value gives back.
+//!
+//! Asking the C allocator takes in liblzma's and zstd's memory, and needs no allocator of our own
+//! in the user's program. What connections share is not given back, and so is not counted.
+
+use std::hint::black_box;
+
+/// The bytes that dropping `value` frees, if that can be seen. Another thread that allocates
+/// meanwhile spoils the figure, so callers take several.
+pub(super) fn freed_by<T>(value: T) -> Option<u64> {
+    // A program with its own global allocator hides Rust's share from the C one.
+    const PROBE: usize = 100_000;
+    let probe = observe(black_box(vec![0_u8; PROBE]))?;
+    observe(value).filter(|_| (PROBE..PROBE + (64 << 10)).contains(&(probe as usize)))
+}
+
+/// Whether [`freed_by`] works in this program.
+pub(super) fn is_visible() -> bool {
+    (0..10).any(|_| freed_by(()).is_some())
+}
+
+fn observe<T>(value: T) -> Option<u64> {
+    fill_thread_cache();
+    let before = in_use()?;
+    drop(value);
+    before.wrapping_sub(in_use()?).try_into().ok()
+}
+
+/// glibc keeps a few freed chunks of each small size for the thread, and counts them as in use.
+/// Once those places are taken, the next to be freed show.
+fn fill_thread_cache() {
+    for size in (24..=1032).step_by(16) {
+        black_box(std::array::from_fn::<_, 32, _>(|_| {
+            Vec::<u8>::with_capacity(size)
+        }));
+    }
+}
+
+/// The count wraps, which spoils no difference under 2 GiB. `mallinfo2` would need glibc 2.33.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn in_use() -> Option<i32> {
+    // SAFETY: `mallinfo` takes no argument, and reads the allocator's counters under its locks.
+    let info = unsafe { libc::mallinfo() };
+    Some(info.uordblks.wrapping_add(info.hblkhd))
+}
+
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+fn in_use() -> Option<i32> {
+    None
+}

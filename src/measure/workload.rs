@@ -1,0 +1,203 @@
+//! The packets to measure, in memory.
+
+use std::io::{Read, Seek};
+use std::ops::Range;
+use std::time::Duration;
+
+use foldhash::HashMap;
+
+use super::Error;
+use super::fingerprint::{Fingerprint, Fingerprinter};
+use crate::codec::{Direction, Mode};
+use crate::traffic::{Capture, Message, Protocol};
+
+/// The memory that a packet takes, besides its bytes.
+const PACKET_OVERHEAD: u64 = 16;
+
+/// One direction of one connection.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Track {
+    bytes: Vec<u8>,
+    ends: Vec<usize>,
+    /// Nanoseconds from the first packet. They never step back.
+    times: Vec<u64>,
+    start: Duration,
+}
+
+impl Track {
+    fn push(&mut self, time: Duration, payload: &[u8]) {
+        if self.ends.is_empty() {
+            self.start = time;
+        }
+        let nanos = time
+            .saturating_sub(self.start)
+            .as_nanos()
+            .try_into()
+            .unwrap_or(u64::MAX);
+        self.times
+            .push(self.times.last().map_or(nanos, |&last| last.max(nanos)));
+        self.bytes.extend_from_slice(payload);
+        self.ends.push(self.bytes.len());
+    }
+
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    /// The bytes of these packets, end to end.
+    pub fn bytes(&self, packets: Range<usize>) -> &[u8] {
+        let offset = |index: usize| index.checked_sub(1).map_or(0, |before| self.ends[before]);
+        &self.bytes[offset(packets.start)..offset(packets.end)]
+    }
+
+    pub fn packet(&self, index: usize) -> &[u8] {
+        self.bytes(index..index + 1)
+    }
+
+    pub fn packets(&self) -> impl Iterator<Item = &[u8]> {
+        (0..self.len()).map(|index| self.packet(index))
+    }
+
+    pub fn times(&self) -> &[u64] {
+        &self.times
+    }
+
+    /// The memory that it takes.
+    pub fn size(&self) -> u64 {
+        self.bytes.len() as u64 + self.len() as u64 * PACKET_OVERHEAD
+    }
+}
+
+/// One direction of every connection to the servers of some captures.
+#[derive(Clone, Debug)]
+pub struct Workload {
+    /// None is empty, and there is at least one.
+    pub(super) tracks: Vec<Track>,
+    pub(super) header_bytes: u64,
+    /// One for each capture.
+    pub(super) fingerprints: Vec<Fingerprint>,
+    pub(super) direction: Direction,
+    pub(super) sampled: bool,
+    all_tcp: bool,
+}
+
+impl Workload {
+    /// A limit under which the slowest built-in codec takes minutes.
+    pub const DEFAULT_LIMIT: u64 = 256_000_000;
+    /// Each connection builds every codec afresh, which for some takes milliseconds.
+    pub const MAX_CONNECTIONS: usize = 20_000;
+
+    /// Loads up to `limit` bytes, with each packet counted as its payload and 16 more.
+    ///
+    /// Past that, or [`MAX_CONNECTIONS`](Self::MAX_CONNECTIONS), it takes a seeded sample of whole
+    /// connections, and the start of the last one drawn.
+    pub fn load<R: Read + Seek>(
+        captures: &mut [Capture<R>],
+        direction: Direction,
+        limit: u64,
+    ) -> Result<Self, Error> {
+        let (allowances, sampled) = allot(captures, direction, limit);
+        let mut workload = Self {
+            tracks: Vec::new(),
+            header_bytes: 0,
+            fingerprints: Vec::new(),
+            direction,
+            sampled,
+            all_tcp: captures
+                .iter()
+                .all(|capture| capture.server().protocol == Protocol::Tcp),
+        };
+        for (index, (capture, allowances)) in captures.iter_mut().zip(allowances).enumerate() {
+            let added = workload.add(capture, &allowances);
+            added.map_err(|cause| Error::Capture {
+                capture: index,
+                cause,
+            })?;
+        }
+        if workload.tracks.is_empty() {
+            return Err(Error::NoPackets(direction));
+        }
+        Ok(workload)
+    }
+
+    fn add<R: Read + Seek>(
+        &mut self,
+        capture: &mut Capture<R>,
+        allowances: &HashMap<u64, u64>,
+    ) -> Result<(), crate::traffic::Error> {
+        let mut places = HashMap::default();
+        let mut fingerprinter = Fingerprinter::default();
+        capture.read(|message: &Message<'_>| {
+            fingerprinter.add(message);
+            let allowance = allowances.get(&message.connection);
+            let Some(&allowance) = allowance.filter(|_| message.direction == self.direction) else {
+                return;
+            };
+            let place = *places.entry(message.connection).or_insert_with(|| {
+                self.tracks.push(Track::default());
+                self.tracks.len() - 1
+            });
+            if self.tracks[place].size() < allowance {
+                self.tracks[place].push(message.time, message.payload);
+                self.header_bytes += message.headers as u64;
+            }
+        })?;
+        self.fingerprints.push(fingerprinter.finish());
+        Ok(())
+    }
+
+    /// `stream` for TCP, and `acked` if there is any UDP.
+    pub fn natural_mode(&self) -> Mode {
+        if self.all_tcp {
+            Mode::Stream
+        } else {
+            Mode::Acked
+        }
+    }
+
+    /// Whether time passes in it. If not, no ack can arrive before the last packet has left.
+    pub fn has_times(&self) -> bool {
+        self.tracks
+            .iter()
+            .any(|track| track.times.last() > Some(&0))
+    }
+
+    pub(super) fn packets(&self) -> u64 {
+        self.tracks.iter().map(|track| track.len() as u64).sum()
+    }
+
+    pub(super) fn bytes(&self) -> u64 {
+        self.tracks
+            .iter()
+            .map(|track| track.bytes.len() as u64)
+            .sum()
+    }
+}
+
+/// The memory that each chosen connection of each capture may take, and whether that leaves
+/// anything out.
+fn allot<R: Read + Seek>(
+    captures: &[Capture<R>],
+    direction: Direction,
+    mut limit: u64,
+) -> (Vec<HashMap<u64, u64>>, bool) {
+    let mut flows = Vec::new();
+    for (index, capture) in captures.iter().enumerate() {
+        flows.extend(capture.flows(direction).map(|flow| {
+            let memory = flow.totals.captured_bytes + flow.totals.packets * PACKET_OVERHEAD;
+            (index, flow.connection, memory)
+        }));
+    }
+    let total: u64 = flows.iter().map(|&(_, _, memory)| memory).sum();
+    let sampled = total > limit || flows.len() > Workload::MAX_CONNECTIONS;
+    fastrand::Rng::with_seed(0).shuffle(&mut flows);
+
+    let mut allowances = vec![HashMap::default(); captures.len()];
+    for (index, connection, memory) in flows.into_iter().take(Workload::MAX_CONNECTIONS) {
+        if limit > 0 {
+            allowances[index].insert(connection, memory.min(limit));
+            limit -= memory.min(limit);
+        }
+    }
+    (allowances, sampled)
+}

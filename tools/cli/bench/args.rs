@@ -1,0 +1,67 @@
+//! The options of `pgtp bench`.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use pgtp::codec::{Direction, Mode};
+use pgtp::measure::{Choice, Workload};
+
+use crate::values::{self, ServerArgs};
+
+pub const MEGABYTE: u64 = 1_000_000;
+
+/// Show what each codec would save and cost on a capture
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  pgtp bench                                      The built-in recordings
+  pgtp bench match.pcapng --port 28785            Your game, server to client
+  pgtp bench match.pcapng --train other.pcapng    Trained on another session
+  pgtp bench match.pcapng --loss 5% --rtt 150ms   On a bad path
+  pgtp bench match.pcapng --codec zstd:3,lzma:9e --mode stream --json
+  pgtp bench nightly.pcap --codec mix --model game.model --fail-above 40%")]
+pub struct Args {
+    /// pcap or pcapng files, measured together; `-` for standard input [default: built-in ones]
+    #[arg(value_name = "CAPTURE")]
+    pub captures: Vec<PathBuf>,
+    #[command(flatten)]
+    pub server: ServerArgs,
+    /// `down` is server to client
+    #[arg(long, default_value = "down", value_parser = values::one_of(Direction::ALL))]
+    pub direction: Direction,
+    /// What a codec may draw on [default: stream for TCP, acked for UDP]
+    #[arg(long, value_parser = values::one_of(Mode::ALL))]
+    pub mode: Option<Mode>,
+    /// Codecs to run, each with an optional level, as in zlib:6 or lzma:9e [default: all]
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    pub codec: Vec<Choice>,
+    /// Also run the codecs trained on this capture; may be repeated
+    #[arg(long, value_name = "CAPTURE")]
+    pub train: Vec<PathBuf>,
+    /// Also run `mix` with this model; may be repeated, to compare models
+    #[arg(long, value_name = "FILE")]
+    pub model: Vec<PathBuf>,
+    /// The share of packets and of acks that are lost
+    #[arg(long, value_name = "SHARE", default_value = "0%", value_parser = values::share)]
+    pub loss: f64,
+    /// The time until a packet's ack comes back
+    #[arg(long, value_name = "TIME", default_value = "100ms", value_parser = humantime::parse_duration)]
+    pub rtt: Duration,
+    /// Decides which packets and acks are lost
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+    /// Past this many megabytes of packets, measure a sample of the connections
+    #[arg(
+        long,
+        value_name = "MB",
+        default_value_t = Workload::DEFAULT_LIMIT / MEGABYTE,
+        value_parser = clap::value_parser!(u64).range(1..=MEGABYTE),
+    )]
+    pub limit: u64,
+    /// Fail if the ratio is above this: that of trained `mix` if it ran, or else the best
+    #[arg(long, value_name = "RATIO", value_parser = values::ratio)]
+    pub fail_above: Option<f64>,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}

@@ -1,0 +1,207 @@
+//! `pgtp bench`.
+
+mod args;
+mod text;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail, ensure};
+use pgtp::codec::Mode;
+use pgtp::codec::mix::Model;
+use pgtp::measure::{self, Choice, Report, Settings, Training, Workload};
+use pgtp::traffic::{Capture, Filter};
+use serde::Serialize;
+
+pub use self::args::Args;
+use crate::input::{Input, Origin, Source, blame};
+use crate::output::{self, Share};
+use crate::{corpus, input, model};
+
+/// One table.
+#[derive(Serialize)]
+struct Outcome {
+    captures: Vec<Origin>,
+    training: Vec<Origin>,
+    #[serde(flatten)]
+    report: Report,
+}
+
+#[derive(Serialize)]
+struct Json<'a> {
+    #[serde(flatten)]
+    first: &'a Outcome,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    others: &'a [Outcome],
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let named = |path: &PathBuf| Ok((input::name(path), model::load(path)?));
+    let models = args.model.iter().map(named).collect::<Result<Vec<_>>>()?;
+    let runs_mix = args.codec.is_empty() || args.codec.iter().any(|codec| codec.level().is_some());
+    ensure!(
+        models.is_empty() || runs_mix,
+        "--model is for `mix`, which --codec leaves out"
+    );
+
+    let mut outcomes = Vec::new();
+    for (scored, training) in jobs(args) {
+        let outcome = bench(args, &scored, &training, &models)?;
+        if !args.json {
+            let gap = if outcomes.is_empty() { "" } else { "\n\n" };
+            output::print(|out| write!(out, "{gap}{}", text::render(&outcome)))?;
+        }
+        outcomes.push(outcome);
+    }
+    if let Some((first, others)) = outcomes.split_first().filter(|_| args.json) {
+        output::print_json(&Json { first, others })?;
+    }
+    outcomes
+        .iter()
+        .try_for_each(|outcome| enforce(args.fail_above, &outcome.report))
+}
+
+/// For each table, the captures to score and those to train on.
+fn jobs(args: &Args) -> Vec<(Vec<Source>, Vec<Source>)> {
+    if !args.captures.is_empty() {
+        return vec![(Source::all(&args.captures), Source::all(&args.train))];
+    }
+    let mut games = Vec::from(corpus::GAMES);
+    let filter = args.server.filter();
+    if games.iter().any(|game| game.is_served_by(filter)) {
+        games.retain(|game| game.is_served_by(filter));
+    }
+    let job = |game: corpus::Game| {
+        let own = args.train.is_empty() && args.model.is_empty();
+        (
+            vec![game.scored],
+            if own {
+                vec![game.training]
+            } else {
+                Source::all(&args.train)
+            },
+        )
+    };
+    games.into_iter().map(job).collect()
+}
+
+fn bench(
+    args: &Args,
+    scored: &[Source],
+    training: &[Source],
+    models: &[(String, Model)],
+) -> Result<Outcome> {
+    let filter = args.server.filter();
+    let mut captures = scored
+        .iter()
+        .map(|source| source.open(filter))
+        .collect::<Result<Vec<_>>>()?;
+    let workload = Workload::load(&mut captures, args.direction, args.limit * args::MEGABYTE);
+    let workload = workload.map_err(|error| blame(error, scored, scored))?;
+    let settings = settings(args, &workload);
+
+    let lessons = training
+        .iter()
+        .map(|source| open_for_training(source, filter));
+    let mut lessons = lessons.collect::<Result<Vec<_>>>()?;
+    let choices = if args.codec.is_empty() {
+        &Choice::defaults(settings.mode)
+    } else {
+        &args.codec
+    };
+    let learnt = (!lessons.is_empty()).then(|| {
+        let bar = Share::default();
+        Training::run(&mut lessons, &workload, choices, settings.mode, |step| {
+            bar.training(step)
+        })
+    });
+    let learnt = learnt
+        .transpose()
+        .map_err(|error| blame(error, training, scored))?;
+    learnt
+        .iter()
+        .flat_map(Training::warnings)
+        .for_each(|text| output::remark("warning", text));
+
+    let contenders = measure::lineup(choices, learnt.as_ref(), models, &workload);
+    let bar = Share::default();
+    let report = measure::compare(&workload, &contenders, &settings, move |progress| {
+        bar.show(
+            format_args!("measuring {:<8}", progress.name),
+            progress.done,
+        );
+    })?;
+    if report.sampled {
+        let limits = format!(
+            "{} MB (--limit) or {} connections",
+            args.limit,
+            Workload::MAX_CONNECTIONS
+        );
+        output::remark(
+            "warning",
+            format_args!("over the limit of {limits}: measured a sample"),
+        );
+    }
+    Ok(Outcome {
+        captures: origins(scored, &captures),
+        training: origins(training, &lessons),
+        report,
+    })
+}
+
+fn settings(args: &Args, workload: &Workload) -> Settings {
+    let mode = args.mode.unwrap_or(workload.natural_mode());
+    if mode == Mode::Stream && args.loss > 0.0 {
+        output::remark(
+            "warning",
+            "--loss has no effect on a stream, where every packet arrives",
+        );
+    }
+    if mode == Mode::Acked && !workload.has_times() && !args.rtt.is_zero() {
+        output::remark(
+            "warning",
+            "no time passes in the capture, so no ack arrives; try --rtt 0ms",
+        );
+    }
+    Settings {
+        mode,
+        loss: args.loss,
+        rtt: args.rtt,
+        seed: args.seed,
+    }
+}
+
+/// A training capture may come from the recorder, or from a server on another port.
+fn open_for_training(source: &Source, filter: Filter) -> Result<Capture<Input>> {
+    let mut capture = source.open(Filter::default())?;
+    if let Err(error) = capture.select(filter) {
+        let (name, server) = (source.name(), capture.server());
+        output::remark(
+            "warning",
+            format_args!("{name}: {error}; training on {server}"),
+        );
+    }
+    Ok(capture)
+}
+
+fn origins(sources: &[Source], captures: &[Capture<Input>]) -> Vec<Origin> {
+    sources
+        .iter()
+        .zip(captures)
+        .map(|(source, capture)| Origin::new(source, capture))
+        .collect()
+}
+
+fn enforce(threshold: Option<f64>, report: &Report) -> Result<()> {
+    let Some(threshold) = threshold else {
+        return Ok(());
+    };
+    let row = report.shipped().context("no codec ran")?;
+    if row.ratio > threshold {
+        bail!(
+            "{} has a ratio of {:.4}, above --fail-above {threshold}",
+            text::title(row),
+            row.ratio
+        );
+    }
+    Ok(())
+}

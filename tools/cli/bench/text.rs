@@ -1,0 +1,234 @@
+//! The table of `pgtp bench`, and the lines around it.
+
+use indicatif::HumanCount;
+use pgtp::codec::{Direction, Mode};
+use pgtp::measure::{Class, Report, Row};
+
+use super::Outcome;
+use crate::output::{self, percent};
+
+const HEADER: [&str; 11] = [
+    "codec", "mode", "trained", "ratio", "1-10", "11-20", "21-100", "101+", "enc ns", "dec ns",
+    "memory",
+];
+/// A longer name of a model would take the table past 100 columns.
+const MODEL_WIDTH: usize = 10;
+
+pub fn render(outcome: &Outcome) -> String {
+    let report = &outcome.report;
+    let mut lines = Vec::from_iter(outcome.captures.iter().map(ToString::to_string));
+    lines.extend(
+        outcome
+            .training
+            .iter()
+            .map(|origin| format!("Trained on {origin}")),
+    );
+    lines.extend([traffic(report), path(report), String::new()]);
+
+    let mut models: Vec<_> = report
+        .codecs
+        .iter()
+        .filter_map(|row| row.model.as_deref())
+        .collect();
+    models.sort_unstable();
+    models.dedup();
+    let rows = report.codecs.iter().map(|row| cells(row, report, &models));
+    lines.extend([
+        output::table(&HEADER, 3, rows.chain(shares(report))),
+        String::new(),
+    ]);
+
+    let numbered = models
+        .iter()
+        .filter(|model| short_name(model, &models) != **model);
+    lines.extend(numbered.map(|model| {
+        format!(
+            "{} is {}.",
+            short_name(model, &models),
+            output::plain(model)
+        )
+    }));
+    lines.extend(notes(report));
+    lines.extend(verdict(report));
+    lines.join("\n") + "\n"
+}
+
+fn traffic(report: &Report) -> String {
+    let way = match report.direction {
+        Direction::Down => "Server to client",
+        Direction::Up => "Client to server",
+    };
+    format!(
+        "{way}: {} packets, {} bytes ({:.1} a packet), {}{} connection{}.",
+        HumanCount(report.packets),
+        HumanCount(report.bytes),
+        report.bytes as f64 / report.packets as f64,
+        if report.sampled { "a sample from " } else { "" },
+        HumanCount(report.connections as u64),
+        if report.connections == 1 { "" } else { "s" },
+    )
+}
+
+fn path(report: &Report) -> String {
+    let loss = percent(report.loss);
+    let path = match report.mode {
+        Mode::Stream => String::new(),
+        Mode::Datagram => format!(", {loss} loss"),
+        Mode::Acked => format!(", {} ms round trip, {loss} loss", report.rtt_ms),
+    };
+    format!(
+        "Mode {}{path}. Ratios are output over input, by packet size.",
+        report.mode
+    )
+}
+
+fn short_name(model: &str, models: &[&str]) -> String {
+    if model.len() <= MODEL_WIDTH && model.chars().all(|c| c.is_ascii_graphic()) {
+        return model.to_owned();
+    }
+    format!(
+        "model {}",
+        models.partition_point(|other| *other < model) + 1
+    )
+}
+
+fn cells(row: &Row, report: &Report, models: &[&str]) -> Vec<String> {
+    let trained = match &row.model {
+        Some(model) => short_name(model, models),
+        None => (if row.trained { "yes" } else { "no" }).to_owned(),
+    };
+    let time = |nanos: f64| HumanCount(nanos.round() as u64).to_string();
+    let mut cells = vec![
+        row.name.clone(),
+        row.mode.to_string(),
+        trained,
+        percent(row.ratio),
+    ];
+    cells.extend(
+        row.classes
+            .iter()
+            .map(|class| class.ratio().map_or("-".into(), percent)),
+    );
+    cells.push(time(row.encode_ns));
+    cells.push(if row.lost < report.packets {
+        time(row.decode_ns)
+    } else {
+        "-".into()
+    });
+    cells.push(match row.memory {
+        None => "unknown".into(),
+        Some(0) => "none".into(),
+        Some(bytes) => size(bytes),
+    });
+    cells
+}
+
+/// One unit all down the column, so that rows compare at a glance.
+fn size(bytes: u64) -> String {
+    format!("{} KiB", HumanCount(bytes.div_ceil(1024)))
+}
+
+/// How the packets and their bytes divide among the size classes.
+fn shares(report: &Report) -> Vec<Vec<String>> {
+    let line = |name: &str, part: fn(&Class) -> u64, whole: u64| {
+        let classes = report.codecs[0].classes.iter();
+        let shares = classes.map(|class| percent(part(class) as f64 / whole as f64));
+        ["share of", name, "", ""]
+            .map(String::from)
+            .into_iter()
+            .chain(shares)
+            .collect()
+    };
+    vec![
+        vec![String::new()],
+        line("packets", |class| class.packets, report.packets),
+        line("bytes", |class| class.raw, report.bytes),
+    ]
+}
+
+fn notes(report: &Report) -> Vec<String> {
+    let mut notes = Vec::new();
+    let has_asked_mode = |name| {
+        report
+            .codecs
+            .iter()
+            .any(|r| r.name == name && r.mode == report.mode)
+    };
+    let mut stand_ins: Vec<_> = report.codecs.iter().map(|row| row.name.as_str()).collect();
+    stand_ins.retain(|&name| !has_asked_mode(name));
+    stand_ins.dedup();
+    if !stand_ins.is_empty() {
+        notes.push(format!(
+            "Run as datagram, for lack of an acked mode: {}.",
+            stand_ins.join(", ")
+        ));
+    }
+    if !report.skipped.is_empty() {
+        notes.push(format!(
+            "Not run, for lack of this mode: {}.",
+            report.skipped.join(", ")
+        ));
+    }
+    let lost = report.codecs[0].lost;
+    if lost > 0 {
+        let refused = report.codecs.iter().any(|row| row.refused > 0);
+        let rest = if refused {
+            ""
+        } else {
+            " None that arrived was refused."
+        };
+        notes.push(format!(
+            "{} packets were lost; their bytes count.{rest}",
+            HumanCount(lost)
+        ));
+    }
+    notes.extend(
+        report
+            .codecs
+            .iter()
+            .filter(|row| row.refused > 0)
+            .map(|row| {
+                format!(
+                    "{} refused {} packets that arrived.",
+                    title(row),
+                    HumanCount(row.refused)
+                )
+            }),
+    );
+    notes
+}
+
+/// Tells a row from the others of its name.
+pub fn title(row: &Row) -> String {
+    match &row.model {
+        Some(model) => format!("{} ({}, {})", row.name, row.mode, output::plain(model)),
+        None if row.trained => format!("{} ({}, trained)", row.name, row.mode),
+        None => format!("{} ({})", row.name, row.mode),
+    }
+}
+
+fn verdict(report: &Report) -> Vec<String> {
+    let Some(best) = report.best().filter(|best| best.bytes < report.bytes) else {
+        return vec![
+            "Best choice: no compression. No codec here makes these packets smaller.".into(),
+        ];
+    };
+    let peer = report.best_peer().filter(|_| !best.peer).map(|peer| {
+        format!(
+            ", with {:.2} of the bytes of the best peer, {}",
+            best.ratio / peer.ratio,
+            peer.name
+        )
+    });
+    let per_packet = |payload: u64| (payload + report.header_bytes) as f64 / report.packets as f64;
+    vec![
+        format!("Best choice: {}{}.", title(best), peer.unwrap_or_default()),
+        format!(
+            "It saves {} of payload, and {} on the wire with headers ({:.1} to {:.1} bytes a packet).",
+            percent(1.0 - best.ratio),
+            percent(report.wire_saving(best)),
+            per_packet(report.bytes),
+            per_packet(best.bytes),
+        ),
+    ]
+}

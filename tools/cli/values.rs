@@ -1,0 +1,60 @@
+//! The values that options take.
+
+use std::fmt::Display;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use pgtp::traffic::{Filter, Protocol};
+
+/// Which server's traffic to take.
+#[derive(clap::Args)]
+pub struct ServerArgs {
+    /// The server's port [default: that of the busiest connection]
+    #[arg(long, value_name = "N")]
+    port: Option<u16>,
+    /// The server's protocol [default: that of the busiest connection]
+    #[arg(long, value_parser = one_of([Protocol::Udp, Protocol::Tcp]))]
+    protocol: Option<Protocol>,
+}
+
+impl ServerArgs {
+    pub fn filter(&self) -> Filter {
+        Filter {
+            port: self.port,
+            protocol: self.protocol,
+        }
+    }
+}
+
+/// Takes any of these values, as it prints.
+pub fn one_of<T, const N: usize>(values: [T; N]) -> impl TypedValueParser<Value = T>
+where
+    T: Copy + Display + Send + Sync + 'static,
+{
+    // clap keeps its names for the life of the program.
+    let names = values.map(|value| &*value.to_string().leak());
+    PossibleValuesParser::new(names).try_map(move |text| {
+        let named = names.iter().position(|name| *name == text);
+        named
+            .map(|index| values[index])
+            .ok_or("not a possible value")
+    })
+}
+
+/// A share of everything: `5%` or `0.05`.
+pub fn share(text: &str) -> Result<f64, String> {
+    fraction(text, 1.0).ok_or("write a share up to 100%, such as 5% or 0.05".into())
+}
+
+/// Output over input: `40%` or `0.4`. A bare `40` would pass everything, and is refused.
+pub fn ratio(text: &str) -> Result<f64, String> {
+    let most = if text.ends_with('%') { f64::MAX } else { 2.0 };
+    fraction(text, most).ok_or("write a ratio such as 40% or 0.4".into())
+}
+
+fn fraction(text: &str, most: f64) -> Option<f64> {
+    let value = match text.strip_suffix('%') {
+        Some(percent) => percent.trim().parse::<f64>().ok()? / 100.0,
+        None => text.parse().ok()?,
+    };
+    (0.0..=most).contains(&value).then_some(value)
+}
