@@ -133,7 +133,7 @@ impl World {
         self.run(Faults::LONGEST_HOLD + 500);
         for tally in self.run(300) {
             assert_eq!((tally.delivered, tally.with_fresh_history), (300, 300));
-            assert_eq!(tally.overhead, 700);
+            assert_eq!(tally.overhead, 750);
         }
     }
 }
@@ -217,7 +217,7 @@ fn headers_stay_small_under_loss() {
     let mut world = World::new([&offers(&[1]); 2], [Faults::ordinary(5); 2], 2);
     world.run(200);
     for tally in world.run(5000) {
-        assert!(tally.overhead * 10 < tally.sent * 26, "{tally:?}");
+        assert!(tally.overhead * 10 < tally.sent * 27, "{tally:?}");
     }
 }
 

@@ -1,7 +1,7 @@
 //! `acked` compression over any datagram channel.
 //!
 //! A [`Link`] stands between the game and its socket, for one peer and both directions. It numbers
-//! packets, carries acks, and agrees on a codec, in a little over two bytes a packet. It resends
+//! packets, carries acks, and agrees on a codec, in about 2.5 bytes a packet. It resends
 //! nothing and reorders nothing. `docs/link.md` has the format and the reasoning.
 //!
 //! # What is guaranteed

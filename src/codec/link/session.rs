@@ -13,8 +13,8 @@ const REACH: u64 = 120;
 /// Headers are full until this packet has arrived, so that an earlier connection's strays die out.
 /// It is above [`REACH`], so that strays from the session before map below it.
 const FULL_UNTIL: u64 = 128;
-/// How many packets an ack waits for, unless it is asked for.
-const ACK_EVERY: u32 = 3;
+/// How many packets an ack waits for. With more, older history costs what the fewer acks save.
+const ACK_EVERY: u32 = 2;
 
 pub(super) struct Session {
     pub(super) own_id: u32,
