@@ -44,7 +44,9 @@ pub fn steps(mut script: &[u8]) -> impl Iterator<Item = Step<'_>> {
 
 /// One of the listed codecs that have this mode, trained if the high bit is set.
 pub fn pick(mode: Mode, choice: u8) -> Subject {
-    let specs: Vec<_> = Spec::all().filter(|&spec| is_distinct(spec, mode)).collect();
+    let specs: Vec<_> = Spec::all()
+        .filter(|&spec| is_distinct(spec, mode))
+        .collect();
     let spec = specs[usize::from(choice & 0x7f) % specs.len()];
     // The decoders are the same, and the default levels clear megabytes for each input.
     let spec = match spec.to_string().as_str() {
@@ -53,7 +55,9 @@ pub fn pick(mode: Mode, choice: u8) -> Subject {
         _ => spec,
     };
     let trained = (choice >= 0x80).then(|| Subject::trained(spec, mode));
-    trained.flatten().unwrap_or_else(|| Subject::new(spec, None, mode))
+    trained
+        .flatten()
+        .unwrap_or_else(|| Subject::new(spec, None, mode))
 }
 
 /// Feeds a mix of good, damaged, cut and arbitrary input to two decoders, whose buffers hold
