@@ -11,6 +11,8 @@ use crate::codec::{self, Mode};
 
 /// A row that takes less than this is measured again.
 const PATIENCE: Duration = Duration::from_millis(250);
+/// Memory is measured after at most this much of a connection, since it takes several passes.
+const WARM_BYTES: usize = 4 << 20;
 
 /// The mode, and the path that packets take.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -153,13 +155,20 @@ fn measure(
     let mut memory = (mode == Mode::Datagram).then_some([0, 0]);
     let (mut total, packets) = (Tally::default(), workload.packets() as f64);
     for (number, track) in tracks.iter().enumerate() {
-        let job = Job {
+        let job = |track, weigh| Job {
             track,
             script: Script::new(track, number, mode, settings),
             patience: PATIENCE.mul_f64(track.len() as f64 / packets),
-            weigh: to_weigh == Some(number),
+            weigh,
         };
-        let (tally, weighed) = runner.run(job, progress)?;
+        let opening = (to_weigh == Some(number)).then(|| track.opening(WARM_BYTES));
+        let weigh_whole = opening
+            .as_ref()
+            .is_some_and(|opening| opening.len() == track.len());
+        let (tally, mut weighed) = runner.run(job(track, weigh_whole), progress)?;
+        if let Some(opening) = opening.as_ref().filter(|_| !weigh_whole) {
+            (_, weighed) = runner.run(job(opening, true), &mut |_| {})?;
+        }
         total.add(&tally);
         memory = memory.or(weighed);
     }

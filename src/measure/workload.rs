@@ -58,6 +58,19 @@ impl Track {
         (0..self.len()).map(|index| self.packet(index))
     }
 
+    /// Its first packets, up to the one that reaches this many bytes.
+    pub fn opening(&self, bytes: usize) -> Self {
+        let count = self
+            .len()
+            .min(self.ends.partition_point(|&end| end < bytes) + 1);
+        Self {
+            bytes: self.bytes(0..count).to_vec(),
+            ends: self.ends[..count].to_vec(),
+            times: self.times[..count].to_vec(),
+            start: self.start,
+        }
+    }
+
     pub fn times(&self) -> &[u64] {
         &self.times
     }

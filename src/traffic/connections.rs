@@ -12,7 +12,7 @@ use super::tcp::{Ledger, Stream};
 use super::{Endpoint, Packet, Protocol, Warning};
 
 /// At this many, the smaller half is forgotten.
-pub(super) const MAX_CONNECTIONS: usize = 150_000;
+pub(super) const MAX_CONNECTIONS: usize = 120_000;
 /// Memory for TCP segments that wait behind a gap.
 const HELD_BUDGET: usize = 16 << 20;
 

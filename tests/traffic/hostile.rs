@@ -52,7 +52,7 @@ fn an_endless_record_is_refused() {
     let summary = traffic::read(file.chain(io::repeat(0)), |_| {}).unwrap();
     assert_eq!(
         summary.warnings(),
-        [Warning::Damaged(1, "a record is longer than 16 MiB".into())]
+        [Warning::Damaged(1, "a record is longer than 8 MiB".into())]
     );
 }
 
@@ -69,8 +69,8 @@ fn a_flood_of_connections_does_not_push_out_a_player() {
     }
     let summary = traffic::read(&pcap(RAW, &frames)[..], |_| {}).unwrap();
     assert_eq!(summary.flows().next().unwrap().totals.packets, 160);
-    assert_eq!(summary.flows().count(), 85_001);
-    assert_eq!(summary.warnings(), [Warning::Unlisted(75_000, 75_000)]);
+    assert_eq!(summary.flows().count(), 100_001);
+    assert_eq!(summary.warnings(), [Warning::Unlisted(60_000, 60_000)]);
 }
 
 #[test]

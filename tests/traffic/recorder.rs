@@ -147,3 +147,20 @@ fn errors_are_reported_and_no_file_is_replaced() {
         ErrorKind::InvalidInput
     );
 }
+
+#[test]
+fn checksums_are_right_for_jumbograms_too() {
+    for (length, headers) in [(100, 40), (70_000, 48)] {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("game.pcap");
+        let recorder = Recorder::create(&path, RecorderConfig::default()).unwrap();
+        recorder.record(5, Down, &vec![7; length]);
+        drop(recorder);
+        let frame = &fs::read(path).unwrap()[40..];
+        let words = frame[8..40].chunks(2).chain(frame[headers..].chunks(2));
+        let sum: usize = words
+            .map(|word| 256 * word[0] as usize + word[1] as usize)
+            .sum();
+        assert_eq!((sum + 17 + 8 + length) % 0xffff, 0, "{length}");
+    }
+}

@@ -12,7 +12,7 @@ use super::packet::Span;
 use super::{Error, Warning};
 
 /// The longest record or block. A length beyond it is damage.
-const MAX_RECORD: usize = 16 << 20;
+const MAX_RECORD: usize = 8 << 20;
 const FIRST_BUFFER: usize = 256 << 10;
 /// Browsers and scripts sometimes gzip a file that already is.
 const MAX_GZIP_LAYERS: usize = 3;

@@ -13,7 +13,7 @@ use crate::traffic::packet::Span;
 
 /// As long as Linux waits. After that the id may belong to another datagram.
 const PATIENCE: Duration = Duration::from_secs(30);
-const BUDGET: usize = 8 << 20;
+const BUDGET: usize = 4 << 20;
 
 #[derive(Default)]
 pub(super) struct Fragments {

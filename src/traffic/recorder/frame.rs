@@ -2,6 +2,7 @@
 
 use std::net::{IpAddr, Ipv6Addr};
 
+use etherparse::checksum::Sum16BitWords;
 use etherparse::{IpNumber, Ipv6Header, UdpHeader};
 
 use super::Queued;
@@ -10,7 +11,7 @@ use crate::traffic::Endpoint;
 
 /// A recording is UDP over IPv6, in a private range. A client's address ends in its connection.
 const CLIENT_NETWORK: u128 = 0xfd70_6774_7000_0001 << 64;
-const CLIENT_PORT: u16 = 49152;
+const CLIENT_PORT: u16 = 50000;
 const SERVER_ADDRESS: Ipv6Addr = Ipv6Addr::new(0xfd70, 0x6774, 0x7000, 0, 0, 0, 0, 1);
 pub(in crate::traffic) const SERVER: Endpoint = Endpoint {
     address: IpAddr::V6(SERVER_ADDRESS),
@@ -69,9 +70,16 @@ pub(super) fn build(message: &Queued, frame: &mut Vec<u8>) {
         length,
         checksum: 0,
     };
-    udp.checksum = udp
-        .calc_checksum_ipv6_raw(source, destination, &message.payload)
-        .unwrap_or(0);
+    // The pseudo-header has the real length, also where UDP's own field cannot.
+    udp.checksum = Sum16BitWords::new()
+        .add_16bytes(source)
+        .add_16bytes(destination)
+        .add_4bytes((udp_length as u32).to_be_bytes())
+        .add_2bytes([0, IpNumber::UDP.0])
+        .add_8bytes(udp.to_bytes())
+        .add_slice(&message.payload)
+        .to_ones_complement_with_no_zero()
+        .to_be();
     frame.extend(udp.to_bytes());
     frame.extend_from_slice(&message.payload);
 }
