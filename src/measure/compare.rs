@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use super::ends::Encoder;
 use super::link::Script;
+use super::report::stage_of;
 use super::run::{Failure, Job, Memory, Runner, Tally};
 use super::workload::Track;
-use super::{Contender, Error, Report, Row, Workload, heap};
+use super::{Contender, Error, Report, Row, Stage, Workload, heap};
 use crate::codec::{self, Mode};
 
 /// A row that takes less than this is measured again.
@@ -86,6 +87,7 @@ pub fn compare(
         header_bytes: workload.header_bytes,
         connections: workload.tracks.len(),
         sampled: workload.sampled,
+        opaque: workload.looks_opaque(),
         direction: workload.direction,
         mode: settings.mode,
         loss: if settings.mode == Mode::Stream {
@@ -96,6 +98,7 @@ pub fn compare(
         rtt_ms: settings.rtt.as_nanos() as f64 / 1e6,
         codecs,
         skipped,
+        lengths: workload.lengths(),
     })
 }
 
@@ -215,5 +218,21 @@ fn row(
         lost: tally.lost,
         refused: tally.refused,
         classes: tally.classes,
+        life: life(workload, tally),
     }
+}
+
+fn life(workload: &Workload, tally: &Tally) -> Vec<Stage> {
+    let longest = workload.tracks.iter().map(Track::len).max().unwrap_or(0);
+    let last = stage_of(longest.saturating_sub(1));
+    let stage = |index: usize| Stage {
+        from: (1 << index) / 2 + 1,
+        to: if index == last {
+            longest as u64
+        } else {
+            1 << index
+        },
+        total: tally.stages[index],
+    };
+    (0..=last).map(stage).collect()
 }

@@ -35,6 +35,6 @@ mod workload;
 pub use compare::{Progress, Settings, compare};
 pub use error::Error;
 pub use lineup::{Choice, Contender, lineup};
-pub use report::{Class, Report, Row, SIZE_CLASSES};
+pub use report::{Class, Report, Row, SIZE_CLASSES, Stage};
 pub use training::{Training, TrainingSet};
 pub use workload::Workload;

@@ -5,6 +5,7 @@ use std::fmt::Display;
 use serde::{Serialize, Serializer};
 
 use crate::codec::{Direction, Mode};
+use crate::traffic::Histogram;
 
 /// The least length in each size class: 1-10, 11-20, 21-100, and 101 bytes or more.
 pub const SIZE_CLASSES: [usize; 4] = [1, 11, 21, 101];
@@ -16,7 +17,28 @@ pub(super) fn class_of(length: usize) -> usize {
         .count()
 }
 
-/// The packets of one size class.
+/// A connection's life is cut after 1 packet, 2, 4, 8 and so on, and the last stage is open.
+pub(super) const STAGES: usize = 28;
+
+/// For a packet's place in its connection, from 0.
+pub(super) fn stage_of(place: usize) -> usize {
+    ((usize::BITS - place.leading_zeros()) as usize).min(STAGES - 1)
+}
+
+/// The packets at one age of their connections.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Stage {
+    /// The place in its connection of the first packet, from 1.
+    pub from: u64,
+    /// That of the last.
+    pub to: u64,
+    /// Their number and bytes, over all connections.
+    #[serde(flatten)]
+    pub total: Class,
+}
+
+/// The packets of one size class or [`Stage`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Class {
@@ -29,6 +51,12 @@ pub struct Class {
 }
 
 impl Class {
+    pub(super) fn add(&mut self, other: Self) {
+        self.packets += other.packets;
+        self.raw += other.raw;
+        self.bytes += other.bytes;
+    }
+
     /// Output bytes over input bytes, if there are any packets.
     pub fn ratio(&self) -> Option<f64> {
         (self.raw > 0).then(|| self.bytes as f64 / self.raw as f64)
@@ -71,6 +99,8 @@ pub struct Row {
     pub refused: u64,
     /// The figures for each of the [`SIZE_CLASSES`].
     pub classes: [Class; 4],
+    /// The figures over the life of a connection. Each stage is twice as long as the last.
+    pub life: Vec<Stage>,
 }
 
 /// What [`compare`](super::compare) found.
@@ -87,6 +117,8 @@ pub struct Report {
     pub connections: usize,
     /// Whether they are a sample, because the captures were over a limit.
     pub sampled: bool,
+    /// Whether they look encrypted or already compressed.
+    pub opaque: bool,
     /// Which way they went.
     #[serde(serialize_with = "as_text")]
     pub direction: Direction,
@@ -102,6 +134,8 @@ pub struct Report {
     pub codecs: Vec<Row>,
     /// The contenders that have no mode to run in here.
     pub skipped: Vec<String>,
+    /// The payloads' lengths.
+    pub lengths: Histogram,
 }
 
 impl Report {

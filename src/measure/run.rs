@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::ends::{Decoder, Encoder};
 use super::heap;
 use super::link::Script;
-use super::report::{Class, class_of};
+use super::report::{Class, STAGES, class_of, stage_of};
 use super::workload::Track;
 use crate::codec::{self, Codec, Mode};
 
@@ -31,6 +31,7 @@ impl From<codec::Error> for Failure {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Tally {
     pub classes: [Class; 4],
+    pub stages: [Class; STAGES],
     pub lost: u64,
     pub refused: u64,
     pub encoding: Duration,
@@ -39,10 +40,9 @@ pub(super) struct Tally {
 
 impl Tally {
     pub fn add(&mut self, other: &Self) {
-        for (class, other) in self.classes.iter_mut().zip(other.classes) {
-            class.packets += other.packets;
-            class.raw += other.raw;
-            class.bytes += other.bytes;
+        let classes = self.classes.iter_mut().zip(other.classes);
+        for (part, other) in classes.chain(self.stages.iter_mut().zip(other.stages)) {
+            part.add(other);
         }
         self.lost += other.lost;
         self.refused += other.refused;
@@ -196,10 +196,13 @@ impl<'a> Runner<'a> {
         let (mut tally, mut at) = (Tally::default(), 0);
         for ((number, bounds), length) in batch.zip(self.bounds.windows(2)).zip(&self.lengths) {
             let packet = job.track.packet(number);
-            let class = &mut tally.classes[class_of(packet.len())];
-            class.packets += 1;
-            class.raw += packet.len() as u64;
-            class.bytes += (bounds[1] - bounds[0]) as u64;
+            let sent = Class {
+                packets: 1,
+                raw: packet.len() as u64,
+                bytes: (bounds[1] - bounds[0]) as u64,
+            };
+            tally.classes[class_of(packet.len())].add(sent);
+            tally.stages[stage_of(number)].add(sent);
             match *length {
                 Some(length) if self.decoded[at..].get(..length) == Some(packet) => {}
                 Some(_) => return Err(Failure::Mismatch(number)),

@@ -9,7 +9,8 @@ use foldhash::HashMap;
 use super::Error;
 use super::fingerprint::{Fingerprint, Fingerprinter};
 use crate::codec::{Direction, Mode};
-use crate::traffic::{Capture, Message, Protocol};
+use crate::traffic::opacity::{Probe, mostly_opaque};
+use crate::traffic::{Capture, Histogram, Message, Protocol};
 
 /// The memory that a packet takes, besides its bytes.
 const PACKET_OVERHEAD: u64 = 16;
@@ -173,6 +174,22 @@ impl Workload {
         self.tracks
             .iter()
             .any(|track| track.times.last() > Some(&0))
+    }
+
+    pub(super) fn looks_opaque(&self) -> bool {
+        mostly_opaque(self.tracks.iter().map(|track| {
+            let bytes = track.bytes.len() as u64;
+            let mut probe = Probe::new(bytes);
+            track.packets().for_each(|packet| probe.add(packet));
+            (bytes, probe.is_opaque())
+        }))
+    }
+
+    pub(super) fn lengths(&self) -> Histogram {
+        let mut lengths = Histogram::of_lengths();
+        let packets = self.tracks.iter().flat_map(Track::packets);
+        packets.for_each(|packet| lengths.add_length(packet.len()));
+        lengths
     }
 
     pub(super) fn packets(&self) -> u64 {

@@ -3,7 +3,7 @@
 use std::io::{Read, Seek};
 use std::time::Duration;
 
-use super::{Error, Filter, Flow, Server, Summary, read};
+use super::{Error, Filter, Flow, Packet, Server, Summary, read};
 use crate::codec::{Direction, MAX_PACKET};
 
 /// A whole payload to or from the server: from 1 to [`MAX_PACKET`] bytes.
@@ -68,19 +68,29 @@ impl<R: Read + Seek> Capture<R> {
         })
     }
 
+    /// Whether any of the server's traffic is [generated](super::generate).
+    pub fn is_generated(&self) -> bool {
+        let mut flows = Direction::ALL.into_iter().flat_map(|way| self.flows(way));
+        flows.any(|flow| flow.generated)
+    }
+
+    /// Visits every payload, other servers' too.
+    pub(super) fn read_all(&mut self, visit: impl FnMut(&Packet<'_>)) -> Result<(), Error> {
+        self.input.rewind()?;
+        read(&mut self.input, visit).map(drop)
+    }
+
     /// Visits the server's messages, each flow's in order. Those that a snap length cut are left
     /// out, and a longer one than [`MAX_PACKET`] comes in pieces.
     pub fn read(&mut self, mut visit: impl FnMut(&Message<'_>)) -> Result<(), Error> {
-        self.input.rewind()?;
-        read(&mut self.input, |packet| {
-            let direction =
-                self.server
-                    .direction(packet.protocol, packet.source, packet.destination);
+        let server = self.server;
+        self.read_all(|packet| {
+            let direction = server.direction(packet.protocol, packet.source, packet.destination);
             let Some(direction) = direction.filter(|_| packet.is_whole()) else {
                 return;
             };
             // The recorder's headers are its own, and larger than the game's are likely to be.
-            let headers = match self.server.endpoint {
+            let headers = match server.endpoint {
                 super::recorder::SERVER => super::recorder::ASSUMED_HEADERS,
                 _ => packet.headers,
             };
@@ -94,7 +104,6 @@ impl<R: Read + Seek> Capture<R> {
                     headers,
                 });
             }
-        })?;
-        Ok(())
+        })
     }
 }

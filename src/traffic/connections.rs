@@ -20,7 +20,7 @@ type Key = (Protocol, Endpoint, Endpoint);
 
 fn key(protocol: Protocol, [a, b]: [Endpoint; 2]) -> Key {
     // Ports compare faster than addresses, and nearly always differ.
-    if (a.port, a.address) < (b.port, b.address) {
+    if (a.port, a.mac, a.address) < (b.port, b.mac, b.address) {
         (protocol, a, b)
     } else {
         (protocol, b, a)
@@ -220,6 +220,7 @@ impl<F: FnMut(&Packet<'_>)> Connections<F> {
             sent: Default::default(),
             first: Duration::MAX,
             last: Duration::ZERO,
+            generated: segment.arrival.generated,
         };
         self.opened += 1;
         self.index
@@ -286,6 +287,9 @@ impl<F: FnMut(&Packet<'_>)> Connections<F> {
         let all = self.entries.into_iter().map(|entry| entry.connection);
         let mut connections: Vec<_> = all.filter(|connection| connection.packets() > 0).collect();
         connections.sort_unstable_by_key(|c| (Reverse(c.bytes()), c.number));
+        let confused = connections.iter().filter(|c| c.ends[0] == c.ends[1]);
+        let confused: u64 = confused.map(Connection::packets).sum();
+        warnings.extend((confused > 0).then_some(Warning::SameEnds(confused)));
         connections
     }
 }

@@ -39,6 +39,12 @@ pub enum Error {
         /// The ports that are there.
         present: String,
     },
+    /// The host to analyse is not in the capture.
+    #[error(
+        "no payloads to or from {0}; name a host as the list of flows does, which has MAC \
+         addresses only where hosts share an IP address"
+    )]
+    NoSuchHost(super::stats::Host),
 }
 
 fn reasons(warnings: &[Warning]) -> String {
@@ -72,6 +78,8 @@ pub enum Warning {
     UnknownLinkType(u64, u16),
     /// This many small connections, of this many bytes in all, are missing from the summary.
     Unlisted(u64, u64),
+    /// This many packets have one address and port at both ends, and no two MAC addresses.
+    SameEnds(u64),
 }
 
 impl fmt::Display for Warning {
@@ -122,6 +130,11 @@ impl fmt::Display for Warning {
                     count(frames, "frame")
                 )
             }
+            Self::SameEnds(packets) => format!(
+                "cannot tell the hosts of {} apart: both ends have the same address and port, and \
+                 the frames lack two MAC addresses (capture on the interface itself, not on `any`)",
+                count(packets, "packet")
+            ),
             Self::Unlisted(connections, bytes) => format!(
                 "over the limit of {MAX_CONNECTIONS} connections: the smallest {connections}, with \
                  {} in all, are not listed",

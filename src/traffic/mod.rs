@@ -2,7 +2,8 @@
 //!
 //! [`read`] streams every UDP datagram and TCP segment of a pcap or pcapng file. [`Capture`] picks
 //! one server's traffic out of such a file, by connection and direction. [`Recorder`] writes one
-//! from inside a game.
+//! from inside a game. [`stats`] describes a capture's flows, and [`generate`] makes traffic from
+//! published models.
 //!
 //! ```no_run
 //! # fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -20,16 +21,21 @@ mod connections;
 mod error;
 mod file;
 mod frame;
+pub mod generate;
+mod histogram;
+pub(crate) mod opacity;
 mod packet;
 mod reader;
 mod recorder;
 mod server;
+pub mod stats;
 mod summary;
 mod tcp;
 
 pub use capture::{Capture, Message};
 pub use error::{Error, Warning};
-pub use packet::{Endpoint, Packet, Protocol};
+pub use histogram::{Bin, Histogram};
+pub use packet::{Endpoint, Mac, Packet, Protocol};
 pub use reader::read;
 pub use recorder::{Recorded, Recorder, RecorderConfig};
 pub use server::{Filter, Server};

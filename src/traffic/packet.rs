@@ -22,7 +22,18 @@ impl fmt::Display for Protocol {
     }
 }
 
-/// One end of a connection. It prints as `192.0.2.1:80` or `[2001:db8::1]:80`.
+/// An Ethernet or 802.11 address. It prints as `00:50:f2:00:00:01`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Mac(pub [u8; 6]);
+
+impl fmt::Display for Mac {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0.map(|byte| format!("{byte:02x}")).join(":"))
+    }
+}
+
+/// One end of a connection. It prints as `192.0.2.1:80`, `[2001:db8::1]:80` or
+/// `0.0.0.1:3074@00:50:f2:00:00:01`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[non_exhaustive]
 pub struct Endpoint {
@@ -30,11 +41,14 @@ pub struct Endpoint {
     pub address: IpAddr,
     /// The UDP or TCP port.
     pub port: u16,
+    /// Present only where hosts share an IP address, and this tells them apart.
+    pub mac: Option<Mac>,
 }
 
 impl fmt::Display for Endpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        SocketAddr::new(self.address, self.port).fmt(f)
+        SocketAddr::new(self.address, self.port).fmt(f)?;
+        self.mac.map_or(Ok(()), |mac| write!(f, "@{mac}"))
     }
 }
 
@@ -106,4 +120,5 @@ pub(super) struct Arrival {
     pub time: Duration,
     pub headers: usize,
     pub link_header: usize,
+    pub generated: bool,
 }

@@ -47,9 +47,10 @@ pub struct Server {
 impl Server {
     /// Which way traffic between these ends goes, or `None` if it is not this server's.
     pub fn direction(&self, protocol: Protocol, from: Endpoint, to: Endpoint) -> Option<Direction> {
-        // Some games use one port at both ends.
+        // Some games use one port at both ends. A console has no second address.
         let likeness = |end: Endpoint| {
-            (end.port == self.endpoint.port).then_some((end == self.endpoint, Reverse(end)))
+            (end.port == self.endpoint.port && (end.mac.is_none() || end == self.endpoint))
+                .then_some((end == self.endpoint, Reverse(end)))
         };
         let (from, to) = (likeness(from), likeness(to));
         let direction = if from >= to {
@@ -106,14 +107,13 @@ impl Summary {
             Ordering::Greater => 0,
             Ordering::Less => 1,
             // A client speaks first. But if the capture may have begun midway, that says little,
-            // and a server sends much more than its client.
+            // and a server sends more than its client: much more, unless they are equals that share
+            // a port.
             Ordering::Equal => {
-                let start = self.connections.iter().map(|other| other.first).min();
-                let seen_to_open =
-                    start.is_some_and(|start| connection.first - start > Duration::from_secs(1));
-                usize::from(
-                    seen_to_open || connection.sent[0].bytes <= 2 * connection.sent[1].bytes,
-                )
+                let seen_to_open = connection.first - self.start() > Duration::from_secs(1);
+                let [first, second] = connection.sent.map(|totals| totals.bytes);
+                let equals = connection.ends[0].port == connection.ends[1].port;
+                usize::from(seen_to_open || first <= if equals { second } else { 2 * second })
             }
         }
     }

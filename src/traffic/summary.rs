@@ -32,6 +32,8 @@ pub struct Flow {
     pub totals: Totals,
     /// From the connection's first payload to its last, in either direction.
     pub duration: Duration,
+    /// Whether [a model](super::generate) made it.
+    pub generated: bool,
 }
 
 /// Both directions between two ends.
@@ -47,6 +49,7 @@ pub(super) struct Connection {
     pub sent: [Totals; 2],
     pub first: Duration,
     pub last: Duration,
+    pub generated: bool,
 }
 
 impl Connection {
@@ -66,6 +69,7 @@ impl Connection {
             destination: self.ends[1 - sender],
             totals: self.sent[sender],
             duration: self.last.saturating_sub(self.first),
+            generated: self.generated,
         }
     }
 }
@@ -83,6 +87,12 @@ impl Summary {
     /// The number of frames, with or without a payload.
     pub fn frames(&self) -> u64 {
         self.frames
+    }
+
+    /// The time of the first payload, since the Unix epoch.
+    pub fn start(&self) -> Duration {
+        let firsts = self.connections.iter().map(|connection| connection.first);
+        firsts.min().unwrap_or_default()
     }
 
     /// Every flow with a payload. The busiest connection comes first, and its busier direction.

@@ -4,6 +4,9 @@
 
 mod bench;
 mod flows;
+mod generate;
 mod measure;
+mod reports;
+mod stats;
 mod support;
 mod train;

@@ -18,24 +18,52 @@ pub fn game(seed: u64, players: u8, ticks: u16) -> Vec<u8> {
     let mut file = PcapWriter::new(Vec::new()).unwrap();
     for tick in 0..ticks {
         for player in 0..players {
-            let (server, client) = (([10, 0, 0, 1], PORT), ([10, 0, 1, player], 40000));
+            let [server, client] = ends(player);
             let [high, low] = tick.to_be_bytes();
             let input = [7, high, low, random.u8(..4), 0, 0];
             let state = [&input[..], b"health:100;ammo:", &[player, random.u8(..8)]].concat();
             for (from, to, payload) in [(client, server, &input[..]), (server, client, &state)] {
-                let link = PacketBuilder::ethernet2([2; 6], [4; 6]);
-                let mut frame = Vec::new();
-                link.ipv4(from.0, to.0, 64)
-                    .udp(from.1, to.1)
-                    .write(&mut frame, payload)
-                    .unwrap();
                 let time = Duration::from_millis(20) * tick.into();
-                file.write_packet(&PcapPacket::new(time, frame.len() as u32, frame).unwrap())
-                    .unwrap();
+                write(&mut file, time, [from, to], payload);
             }
         }
     }
     file.into_inner()
+}
+
+/// Random payloads of up to `longest` bytes, up to `slowest` ms apart, each way by turns.
+pub fn noise(packets: u32, players: u8, longest: usize, slowest: u64) -> Vec<u8> {
+    let (mut random, mut time) = (fastrand::Rng::with_seed(0), Duration::ZERO);
+    let mut file = PcapWriter::new(Vec::new()).unwrap();
+    for packet in 0..packets {
+        let mut ends = ends(random.u8(..players));
+        ends.rotate_left(packet as usize % 2);
+        time += Duration::from_millis(random.u64(..=slowest));
+        let payload: Vec<_> = (0..random.usize(1..=longest))
+            .map(|_| random.u8(..))
+            .collect();
+        write(&mut file, time, ends, &payload);
+    }
+    file.into_inner()
+}
+
+type Ends = [([u8; 4], u16); 2];
+
+fn ends(player: u8) -> Ends {
+    [([10, 0, 0, 1], PORT), ([10, 0, 1, player], 40000)]
+}
+
+fn write(file: &mut PcapWriter<Vec<u8>>, time: Duration, [from, to]: Ends, payload: &[u8]) {
+    let ip = PacketBuilder::ethernet2([2; 6], [4; 6]).ipv4(from.0, to.0, 64);
+    let mut frame = Vec::new();
+    ip.udp(from.1, to.1).write(&mut frame, payload).unwrap();
+    let packet = PcapPacket::new(time, frame.len() as u32, frame).unwrap();
+    file.write_packet(&packet).unwrap();
+}
+
+#[track_caller]
+pub fn list(value: &Value) -> &[Value] {
+    value.as_array().unwrap()
 }
 
 pub fn corpus(name: &str) -> Vec<u8> {

@@ -44,6 +44,12 @@ pub fn run(args: &Args) -> Result<()> {
     let table = output::table(&header, 3, summary.flows().take(MAX_ROWS).map(row));
     let unshown = summary.flows().skip(MAX_ROWS).count();
     let server = summary.server(Filter::default())?;
+    let is_generated = summary.flows().any(|flow| flow.generated);
+    let kind = if is_generated {
+        ", with generated traffic"
+    } else {
+        ""
+    };
     output::print(|out| {
         writeln!(out, "{table}")?;
         if unshown > 0 {
@@ -56,7 +62,7 @@ pub fn run(args: &Args) -> Result<()> {
         let frames = HumanCount(summary.frames());
         writeln!(
             out,
-            "\n{frames} frames. The busiest connection's server is {server}."
+            "\n{frames} frames{kind}. The busiest connection's server is {server}."
         )
     })
 }
@@ -89,6 +95,7 @@ struct JsonFlow {
     captured_bytes: u64,
     connection: u64,
     seconds: f64,
+    generated: bool,
 }
 
 impl Serialize for JsonFlows<'_> {
@@ -102,6 +109,7 @@ impl Serialize for JsonFlows<'_> {
             captured_bytes: flow.totals.captured_bytes,
             connection: flow.connection,
             seconds: flow.duration.as_secs_f64(),
+            generated: flow.generated,
         }))
     }
 }

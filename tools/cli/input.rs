@@ -57,8 +57,9 @@ impl Source {
 /// A capture, and the server that was taken from it.
 #[derive(Serialize)]
 pub struct Origin {
-    name: String,
+    pub name: String,
     server: String,
+    pub generated: bool,
 }
 
 impl Origin {
@@ -66,13 +67,24 @@ impl Origin {
         Self {
             name: source.name(),
             server: capture.server().to_string(),
+            generated: capture.is_generated(),
         }
     }
 }
 
 impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: server {}", output::plain(&self.name), self.server)
+        let kind = if self.generated {
+            " (generated traffic)"
+        } else {
+            ""
+        };
+        write!(
+            f,
+            "{}{kind}: server {}",
+            output::plain(&self.name),
+            self.server
+        )
     }
 }
 

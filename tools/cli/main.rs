@@ -3,9 +3,13 @@
 mod bench;
 mod corpus;
 mod flows;
+mod generate;
 mod input;
 mod model;
 mod output;
+mod report;
+mod save;
+mod stats;
 mod train;
 mod values;
 
@@ -25,6 +29,7 @@ const EXAMPLES: &str = "\
 Examples:
   pgtp bench                                   Every codec on the built-in recordings
   pgtp flows match.pcapng                      What a capture holds
+  pgtp stats match.pcapng --html match.html    Its sizes, gaps and rates, as figures
   pgtp bench match.pcapng                      Every codec on your own game
   pgtp train a.pcapng b.pcapng -o game.model   A model to ship
   pgtp bench match.pcapng --model game.model   How it does on another session";
@@ -35,6 +40,8 @@ enum Command {
     Train(train::Args),
     Model(model::Args),
     Flows(flows::Args),
+    Stats(stats::Args),
+    Generate(generate::Args),
 }
 
 fn main() -> ExitCode {
@@ -43,6 +50,8 @@ fn main() -> ExitCode {
         Command::Train(args) => train::run(&args),
         Command::Model(args) => model::run(&args),
         Command::Flows(args) => flows::run(&args),
+        Command::Stats(args) => stats::run(&args),
+        Command::Generate(args) => generate::run(&args),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

@@ -1,11 +1,11 @@
 //! Tables and JSON to standard output; remarks and progress to standard error.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
-use comfy_table::{CellAlignment, Table, TableComponent, presets};
+use comfy_table::{CellAlignment, TableComponent, presets};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use pgtp::codec::mix;
 use serde::Serialize;
@@ -45,13 +45,30 @@ pub fn plain(text: impl Display) -> String {
     plain
 }
 
+/// A table for the terminal and for a page.
+pub struct Table {
+    pub header: &'static [&'static str],
+    pub text_columns: usize,
+    pub rows: Vec<Vec<String>>,
+}
+
+impl Display for Table {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&table(
+            self.header,
+            self.text_columns,
+            self.rows.iter().cloned(),
+        ))
+    }
+}
+
 /// Lays out a table whose first `text_columns` are aligned left, and the rest right.
 pub fn table(
     header: &[&str],
     text_columns: usize,
     rows: impl Iterator<Item = Vec<String>>,
 ) -> String {
-    let mut table = Table::new();
+    let mut table = comfy_table::Table::new();
     table
         .load_preset(presets::NOTHING)
         .set_style(TableComponent::HeaderLines, '-');

@@ -1,18 +1,16 @@
 //! `pgtp train`.
 
-use std::io::{Read, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, ensure};
 use pgtp::codec::mix::{Model, TrainError, Trainer};
 use pgtp::measure::TrainingSet;
-use pgtp::traffic;
 use serde::Serialize;
-use tempfile::NamedTempFile;
 
 use crate::input::{self, Origin, Source};
 use crate::model::Description;
 use crate::output::{self, Share};
+use crate::save::Target;
 use crate::values::ServerArgs;
 
 /// Train one `mix` model, for both directions and all modes
@@ -49,8 +47,8 @@ struct Json {
 pub fn run(args: &Args) -> Result<()> {
     let label = args.label.clone().unwrap_or_default();
     ensure!(label.len() <= Model::MAX_LABEL, TrainError::LabelTooLong);
-    let cannot_write = || format!("cannot write {}", args.output.display());
-    let target = target(&args.output).with_context(cannot_write)?;
+    let target = Target::new(&args.output)?;
+    ensure!(!target.is_standard_output(), "name a file for the model");
 
     let sources = Source::all(&args.captures);
     let (mut set, mut captures) = (TrainingSet::new(Trainer::new().label(label)), Vec::new());
@@ -67,7 +65,7 @@ pub fn run(args: &Args) -> Result<()> {
     warnings
         .iter()
         .for_each(|warning| output::remark("warning", warning));
-    save(&target, training.model.as_bytes()).with_context(cannot_write)?;
+    target.save(training.model.as_bytes())?;
 
     let model = Description::new(&args.output, &training.model);
     if args.json {
@@ -83,36 +81,4 @@ pub fn run(args: &Args) -> Result<()> {
             .try_for_each(|origin| writeln!(out, "Trained on {origin}"))
     })?;
     model.print()
-}
-
-/// Checks, before any long work, that a model can go here and would replace no capture.
-fn target(path: &Path) -> Result<PathBuf> {
-    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-    if path.exists() {
-        ensure!(path.is_file(), "it is not a regular file");
-        match traffic::read(input::open(&path)?.take(1 << 20), |_| {}) {
-            Err(traffic::Error::NotACapture(_)) => {}
-            _ => bail!("it is a capture, and a model does not replace one"),
-        }
-    }
-    beside(&path)?;
-    Ok(path)
-}
-
-/// A temporary file that can be renamed to `path`.
-fn beside(path: &Path) -> Result<NamedTempFile> {
-    let folder = path
-        .parent()
-        .filter(|folder| folder.is_dir())
-        .context("there is no such folder")?;
-    // Opened as any other file is, since a model is no secret.
-    Ok(tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?)
-}
-
-fn save(path: &Path, bytes: &[u8]) -> Result<()> {
-    let mut file = beside(path)?;
-    file.write_all(bytes)?;
-    file.as_file().sync_all()?;
-    file.persist(path)?;
-    Ok(())
 }

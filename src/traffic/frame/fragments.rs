@@ -9,15 +9,17 @@ use foldhash::HashMap;
 
 use super::Skip;
 use super::ip::Datagram;
-use crate::traffic::packet::Span;
+use crate::traffic::packet::{Mac, Span};
 
 /// As long as Linux waits. After that the id may belong to another datagram.
 const PATIENCE: Duration = Duration::from_secs(30);
 const BUDGET: usize = 4 << 20;
 
+type Key = (IpAddr, IpAddr, Option<[Mac; 2]>, IpNumber, u32);
+
 #[derive(Default)]
 pub(super) struct Fragments {
-    partial: HashMap<(IpAddr, IpAddr, IpNumber, u32), Partial>,
+    partial: HashMap<Key, Partial>,
     /// The memory that `partial` takes.
     held: usize,
     /// Counts the datagrams begun, which orders them by age whatever the file's times say.
@@ -61,7 +63,13 @@ impl Fragments {
         if start + length > u16::MAX.into() {
             return Err(Skip::Malformed);
         }
-        let key = (piece.source, piece.destination, piece.next, piece.id);
+        let key = (
+            piece.source,
+            piece.destination,
+            piece.macs,
+            piece.next,
+            piece.id,
+        );
         let mut partial = (self.partial.remove(&key))
             .inspect(|old| self.held -= old.memory())
             .filter(|old| old.time.abs_diff(time) <= PATIENCE && !old.contradicts(start, captured))

@@ -9,13 +9,15 @@ use etherparse::{
 
 use super::Skip;
 use super::link::Carried;
-use crate::traffic::packet::Span;
+use crate::traffic::packet::{Mac, Span};
 
 /// An IP datagram that holds UDP or TCP, or a fragment of one that may.
 #[derive(Clone, Copy)]
 pub(super) struct Datagram<'a> {
     pub source: IpAddr,
     pub destination: IpAddr,
+    /// The sender's and the receiver's, if the IP addresses do not tell them apart.
+    pub macs: Option<[Mac; 2]>,
     /// Zero where IPv6 has none.
     pub id: u32,
     pub hop_limit: u8,
@@ -42,7 +44,15 @@ impl<'a> Datagram<'a> {
         };
         let payload = Span::new(bytes.captured, length).after(datagram.headers);
         datagram.payload = payload.ok_or(Skip::Malformed)?;
+        datagram.macs = (carried.macs).filter(|[from, to]| datagram.shares_address() && from != to);
         datagram.past_extensions()
+    }
+
+    /// Consoles on a LAN all take one address. A broadcast shows that only by its source, which is
+    /// in 0.0.0.0/8, where no host has an address of its own.
+    fn shares_address(&self) -> bool {
+        matches!(self.source, IpAddr::V4(source) if (1..1 << 24).contains(&source.to_bits()))
+            || (self.source == self.destination && !self.source.is_loopback())
     }
 
     fn version_4(payload: Span<'a>) -> Result<(Self, Option<usize>), Skip> {
@@ -51,6 +61,7 @@ impl<'a> Datagram<'a> {
         let datagram = Self {
             source: header.source_addr().into(),
             destination: header.destination_addr().into(),
+            macs: None,
             id: header.identification().into(),
             hop_limit: header.ttl(),
             fragment: header.is_fragmenting_payload().then_some(fragment),
@@ -67,6 +78,7 @@ impl<'a> Datagram<'a> {
         let datagram = Self {
             source: header.source_addr().into(),
             destination: header.destination_addr().into(),
+            macs: None,
             id: 0,
             hop_limit: header.hop_limit(),
             fragment: None,

@@ -3,7 +3,7 @@
 use etherparse::{EtherType, Ethernet2HeaderSlice, SingleVlanSlice};
 
 use super::{Skip, wifi};
-use crate::traffic::packet::Span;
+use crate::traffic::packet::{Mac, Span};
 
 const PPPOE_SESSION: EtherType = EtherType(0x8864);
 /// A type field up to this is an 802.3 length, and LLC follows.
@@ -19,6 +19,8 @@ pub(super) struct Carried<'a> {
     pub header: usize,
     /// Header bytes and VLAN ids that tell one hop of a packet's path from another.
     pub hop: (&'a [u8], u32),
+    /// The sender's and the receiver's, where the link has both.
+    pub macs: Option<[Mac; 2]>,
     /// An 802.11 sequence number, and whether the frame says that it is a retry.
     pub radio: Option<(u16, bool)>,
 }
@@ -41,6 +43,13 @@ impl<'a> Carried<'a> {
         self
     }
 
+    /// Takes the sender's and the receiver's address from these offsets.
+    pub fn between(mut self, source: usize, destination: usize) -> Self {
+        let mac = |at: usize| Some(Mac(*self.bytes.captured.get(at..)?.first_chunk()?));
+        self.macs = mac(source).zip(mac(destination)).map(Into::into);
+        self
+    }
+
     pub fn at(mut self, addresses: &'a [u8]) -> Self {
         self.hop.0 = addresses;
         self
@@ -58,6 +67,7 @@ pub(super) fn unwrap<'a>(
         bounded: false,
         header: 0,
         hop: (&[], 0),
+        macs: None,
         radio: None,
     };
     let datagram = match link_type {
@@ -79,7 +89,7 @@ pub(super) fn unwrap<'a>(
 
 fn ethernet(frame: Carried<'_>) -> Result<Carried<'_>, Skip> {
     let header = Ethernet2HeaderSlice::from_slice(frame.bytes.captured).or(Err(Skip::Malformed))?;
-    by_ether_type(header.ether_type(), frame.after(14)?)
+    by_ether_type(header.ether_type(), frame.between(6, 0).after(14)?)
 }
 
 /// The address family comes in either byte order, and each system has its own number for IPv6.

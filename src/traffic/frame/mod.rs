@@ -12,9 +12,9 @@ use self::ip::Datagram;
 use self::link::Carried;
 use self::repeats::Repeats;
 pub(super) use self::transport::{Segment, TcpFields};
-use super::Warning;
 use super::file::Frame;
 use super::packet::Arrival;
+use super::{Warning, generate};
 
 /// Why a frame gave no segment.
 enum Skip {
@@ -68,6 +68,7 @@ impl Dissector {
             time: frame.time,
             headers: datagram.headers,
             link_header: carried.header,
+            generated: carried.macs.is_some_and(generate::is_marked),
         };
         visit(Segment::parse(&datagram, arrival)?);
         Ok(())

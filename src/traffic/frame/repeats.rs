@@ -45,9 +45,8 @@ impl Repeats {
         let bytes = ip.payload.captured;
         let around_checksum = (bytes.get(..6), bytes.get(8..));
         let offset = ip.fragment.map(|(offset, _)| offset.value());
-        let content =
-            self.hasher
-                .hash_one((ip.source, ip.destination, ip.id, offset, around_checksum));
+        let ends = (ip.source, ip.destination, ip.macs);
+        let content = self.hasher.hash_one((ends, ip.id, offset, around_checksum));
         let place = self
             .hasher
             .hash_one((frame.interface, carried.hop, ip.hop_limit));

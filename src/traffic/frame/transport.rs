@@ -46,10 +46,12 @@ impl<'a> Segment<'a> {
             source: Endpoint {
                 address: ip.source,
                 port: ports.0,
+                mac: ip.macs.map(|[source, _]| source),
             },
             destination: Endpoint {
                 address: ip.destination,
                 port: ports.1,
+                mac: ip.macs.map(|[_, destination]| destination),
             },
             tcp,
             arrival,

@@ -13,6 +13,7 @@ const DATA: u8 = 0x08;
 const NO_BODY: u8 = 0x40;
 const QOS: u8 = 0x80;
 /// Its second byte.
+const TO_ACCESS_POINT: u8 = 0x01;
 const FOUR_ADDRESSES: u8 = 0x03;
 const RETRY: u8 = 0x08;
 const PROTECTED: u8 = 0x40;
@@ -114,6 +115,12 @@ fn data_frame<'a>(
     if padded || (!snap_at(length) && snap_at(length.next_multiple_of(4))) {
         length = length.next_multiple_of(4);
     }
+    let frame = match flags & FOUR_ADDRESSES {
+        0 => frame.between(10, 4),
+        TO_ACCESS_POINT => frame.between(10, 16),
+        FOUR_ADDRESSES => frame.between(24, 16),
+        _ => frame.between(16, 4),
+    };
     let body = frame.at(&header[4..16]).after(length)?;
     if aggregate {
         subframes(body, visit)
@@ -128,7 +135,8 @@ const SUBFRAME_HEADER: usize = 14;
 fn subframes<'a>(mut rest: Carried<'a>, visit: &mut impl FnMut(Carried<'a>)) -> Result<(), Skip> {
     while let Ok(&[.., high, low]) = rest.head::<SUBFRAME_HEADER>() {
         let length = u16::from_be_bytes([high, low]).into();
-        if let Ok(datagram) = llc(rest.after(SUBFRAME_HEADER)?.bounded_to(length)) {
+        let body = rest.between(6, 0).after(SUBFRAME_HEADER)?;
+        if let Ok(datagram) = llc(body.bounded_to(length)) {
             visit(datagram);
         }
         match rest.after((SUBFRAME_HEADER + length).next_multiple_of(4)) {

@@ -16,6 +16,7 @@ const SERVER_ADDRESS: Ipv6Addr = Ipv6Addr::new(0xfd70, 0x6774, 0x7000, 0, 0, 0, 
 pub(in crate::traffic) const SERVER: Endpoint = Endpoint {
     address: IpAddr::V6(SERVER_ADDRESS),
     port: 7700,
+    mac: None,
 };
 /// IPv4 and UDP.
 pub(in crate::traffic) const ASSUMED_HEADERS: usize = 28;

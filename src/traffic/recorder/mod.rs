@@ -288,7 +288,7 @@ fn write_all(
     }
 }
 
-fn into_io(error: PcapWriteError) -> io::Error {
+pub(super) fn into_io(error: PcapWriteError) -> io::Error {
     match error {
         PcapWriteError::Io(error) | PcapWriteError::FieldWriteFailed(_, error) => error,
         PcapWriteError::Validation(error) => io::Error::other(error),

@@ -6,6 +6,7 @@ use std::time::Duration;
 use pgtp::codec::{Direction, Mode};
 use pgtp::measure::{Choice, Workload};
 
+use crate::report::FormatArgs;
 use crate::values::{self, ServerArgs};
 
 pub const MEGABYTE: u64 = 1_000_000;
@@ -17,6 +18,7 @@ Examples:
   pgtp bench                                      The built-in recordings
   pgtp bench match.pcapng --port 28785            Your game, server to client
   pgtp bench match.pcapng --train other.pcapng    Trained on another session
+  pgtp bench match.pcapng --html match.html       With figures
   pgtp bench match.pcapng --loss 5% --rtt 150ms   On a bad path
   pgtp bench match.pcapng --codec zstd:3,lzma:9e --mode stream --json
   pgtp bench nightly.pcap --codec mix --model game.model --fail-above 40%")]
@@ -61,7 +63,12 @@ pub struct Args {
     /// Fail if the ratio is above this: that of trained `mix` if it ran, or else the best
     #[arg(long, value_name = "RATIO", value_parser = values::ratio)]
     pub fail_above: Option<f64>,
-    /// Print JSON
-    #[arg(long)]
-    pub json: bool,
+    /// Repeat the experiment of Hirki's paper on the built-in TomeNET recording
+    #[arg(
+        long,
+        conflicts_with_all = ["captures", "port", "protocol", "direction", "mode", "codec", "train", "model"],
+    )]
+    pub paper: bool,
+    #[command(flatten)]
+    pub format: FormatArgs,
 }

@@ -1,6 +1,10 @@
 //! `pgtp bench`.
 
 mod args;
+mod figures;
+mod page;
+mod paper;
+mod sheet;
 mod text;
 
 use std::path::PathBuf;
@@ -22,8 +26,23 @@ use crate::{corpus, input, model};
 struct Outcome {
     captures: Vec<Origin>,
     training: Vec<Origin>,
+    /// Whether any of the captures is.
+    generated: bool,
+    /// Whether the paper's figures stand beside it.
+    #[serde(skip)]
+    paper: bool,
     #[serde(flatten)]
     report: Report,
+}
+
+impl Outcome {
+    fn name(&self) -> String {
+        let first = &self.captures[0].name;
+        match self.captures.len() - 1 {
+            0 => first.clone(),
+            more => format!("{first} and {more} more"),
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -35,6 +54,7 @@ struct Json<'a> {
 }
 
 pub fn run(args: &Args) -> Result<()> {
+    let outputs = args.format.open()?;
     let named = |path: &PathBuf| Ok((input::name(path), model::load(path)?));
     let models = args.model.iter().map(named).collect::<Result<Vec<_>>>()?;
     let runs_mix = args.codec.is_empty() || args.codec.iter().any(|codec| codec.level().is_some());
@@ -46,13 +66,24 @@ pub fn run(args: &Args) -> Result<()> {
     let mut outcomes = Vec::new();
     for (scored, training) in jobs(args) {
         let outcome = bench(args, &scored, &training, &models)?;
-        if !args.json {
+        if outputs.text {
             let gap = if outcomes.is_empty() { "" } else { "\n\n" };
             output::print(|out| write!(out, "{gap}{}", text::render(&outcome)))?;
+        } else {
+            for caution in text::cautions(&outcome) {
+                output::remark("note", caution);
+            }
         }
         outcomes.push(outcome);
     }
-    if let Some((first, others)) = outcomes.split_first().filter(|_| args.json) {
+    if let Some(mut sheet) = outputs.sheet()? {
+        for outcome in &outcomes {
+            sheet::write(outcome, &mut sheet);
+        }
+        sheet.finish()?;
+    }
+    outputs.page(|| page::page(&outcomes))?;
+    if let Some((first, others)) = outcomes.split_first().filter(|_| args.format.json) {
         output::print_json(&Json { first, others })?;
     }
     outcomes
@@ -64,6 +95,10 @@ pub fn run(args: &Args) -> Result<()> {
 fn jobs(args: &Args) -> Vec<(Vec<Source>, Vec<Source>)> {
     if !args.captures.is_empty() {
         return vec![(Source::all(&args.captures), Source::all(&args.train))];
+    }
+    if args.paper {
+        let [tomenet, ..] = corpus::GAMES;
+        return vec![(vec![tomenet.scored], Vec::new())];
     }
     let mut games = Vec::from(corpus::GAMES);
     let filter = args.server.filter();
@@ -103,7 +138,9 @@ fn bench(
         .iter()
         .map(|source| open_for_training(source, filter));
     let mut lessons = lessons.collect::<Result<Vec<_>>>()?;
-    let choices = if args.codec.is_empty() {
+    let choices = if args.paper {
+        &paper::codecs()
+    } else if args.codec.is_empty() {
         &Choice::defaults(settings.mode)
     } else {
         &args.codec
@@ -144,6 +181,8 @@ fn bench(
     Ok(Outcome {
         captures: origins(scored, &captures),
         training: origins(training, &lessons),
+        generated: captures.iter().any(Capture::is_generated),
+        paper: args.paper,
         report,
     })
 }

@@ -1,21 +1,35 @@
 //! The table of `pgtp bench`, and the lines around it.
 
+use std::collections::BTreeSet;
+
 use indicatif::HumanCount;
 use pgtp::codec::{Direction, Mode};
 use pgtp::measure::{Class, Report, Row};
 
-use super::Outcome;
-use crate::output::{self, percent};
+use super::{Outcome, paper};
+use crate::output::{self, Table, percent};
 
+pub const CLASSES: [&str; 4] = ["1-10", "11-20", "21-100", "101+"];
 const HEADER: [&str; 11] = [
-    "codec", "mode", "trained", "ratio", "1-10", "11-20", "21-100", "101+", "enc ns", "dec ns",
-    "memory",
+    "codec", "mode", "trained", "ratio", CLASSES[0], CLASSES[1], CLASSES[2], CLASSES[3], "enc ns",
+    "dec ns", "memory",
 ];
 /// A longer name of a model would take the table past 100 columns.
 const MODEL_WIDTH: usize = 10;
 
 pub fn render(outcome: &Outcome) -> String {
-    let report = &outcome.report;
+    let mut lines = intro(outcome);
+    lines.extend([
+        String::new(),
+        table(&outcome.report).to_string(),
+        String::new(),
+    ]);
+    lines.extend(conclusions(outcome));
+    lines.extend(cautions(outcome));
+    lines.join("\n") + "\n"
+}
+
+pub fn intro(outcome: &Outcome) -> Vec<String> {
     let mut lines = Vec::from_iter(outcome.captures.iter().map(ToString::to_string));
     lines.extend(
         outcome
@@ -23,34 +37,47 @@ pub fn render(outcome: &Outcome) -> String {
             .iter()
             .map(|origin| format!("Trained on {origin}")),
     );
-    lines.extend([traffic(report), path(report), String::new()]);
+    lines.extend([traffic(&outcome.report), path(&outcome.report)]);
+    lines
+}
 
-    let mut models: Vec<_> = report
-        .codecs
-        .iter()
-        .filter_map(|row| row.model.as_deref())
-        .collect();
-    models.sort_unstable();
-    models.dedup();
-    let rows = report.codecs.iter().map(|row| cells(row, report, &models));
-    lines.extend([
-        output::table(&HEADER, 3, rows.chain(shares(report))),
-        String::new(),
-    ]);
+pub fn table(report: &Report) -> Table {
+    let rows = report.codecs.iter().map(|row| cells(row, report));
+    Table {
+        header: &HEADER,
+        text_columns: 3,
+        rows: rows.chain(shares(report)).collect(),
+    }
+}
 
-    let numbered = models
-        .iter()
-        .filter(|model| short_name(model, &models) != **model);
-    lines.extend(numbered.map(|model| {
-        format!(
-            "{} is {}.",
-            short_name(model, &models),
-            output::plain(model)
-        )
-    }));
+pub fn conclusions(outcome: &Outcome) -> Vec<String> {
+    let report = &outcome.report;
+    let numbered = models(report).into_iter().filter_map(|model| {
+        let short = short_name(model, report);
+        (short != model).then(|| format!("{short} is {}.", output::plain(model)))
+    });
+    let mut lines: Vec<_> = numbered.collect();
     lines.extend(notes(report));
-    lines.extend(verdict(report));
-    lines.join("\n") + "\n"
+    if outcome.paper {
+        lines.push(paper::comparison(report));
+    } else {
+        lines.extend(verdict(report));
+    }
+    lines
+}
+
+/// Why the figures may not be those of the game.
+pub fn cautions(outcome: &Outcome) -> Vec<String> {
+    let generated =
+        "This traffic is generated. Its bytes are made up, so ratios on it mean little.";
+    let opaque = "These payloads look encrypted or already compressed. To measure the messages \
+                  inside, save them with the recorder: pgtp::traffic::Recorder, in docs/captures.md.";
+    let cautions = [
+        (outcome.generated, generated),
+        (outcome.report.opaque, opaque),
+    ];
+    let due = cautions.into_iter().filter(|&(applies, _)| applies);
+    due.map(|(_, caution)| caution.to_owned()).collect()
 }
 
 fn traffic(report: &Report) -> String {
@@ -82,19 +109,24 @@ fn path(report: &Report) -> String {
     )
 }
 
-fn short_name(model: &str, models: &[&str]) -> String {
+fn models(report: &Report) -> BTreeSet<&str> {
+    report
+        .codecs
+        .iter()
+        .filter_map(|row| row.model.as_deref())
+        .collect()
+}
+
+pub fn short_name(model: &str, report: &Report) -> String {
     if model.len() <= MODEL_WIDTH && model.chars().all(|c| c.is_ascii_graphic()) {
         return model.to_owned();
     }
-    format!(
-        "model {}",
-        models.partition_point(|other| *other < model) + 1
-    )
+    format!("model {}", models(report).range(..=model).count())
 }
 
-fn cells(row: &Row, report: &Report, models: &[&str]) -> Vec<String> {
+fn cells(row: &Row, report: &Report) -> Vec<String> {
     let trained = match &row.model {
-        Some(model) => short_name(model, models),
+        Some(model) => short_name(model, report),
         None => (if row.trained { "yes" } else { "no" }).to_owned(),
     };
     let time = |nanos: f64| HumanCount(nanos.round() as u64).to_string();

@@ -1,0 +1,205 @@
+//! Seeded game traffic, with the sizes and rates that papers report.
+//!
+//! Sizes and times follow the papers. The bytes are made up, so compression ratios on them say
+//! little about any real game.
+//!
+//! ```
+//! use std::time::Duration;
+//! use pgtp::traffic::generate::{Halo, Traffic};
+//!
+//! let game = Traffic::halo(&Halo::default(), 1)?;
+//! let first_second = game.take_while(|message| message.time < Duration::from_secs(1));
+//! assert_eq!(first_second.filter(|message| message.payload.len() == 192).count(), 3 * 25 - 3);
+//! # Ok::<(), pgtp::traffic::generate::Error>(())
+//! ```
+
+mod armageddon;
+mod avatar;
+mod halo;
+mod pcap;
+mod quake2;
+mod tomenet;
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::time::Duration;
+use std::{fmt, io};
+
+use fastrand::Rng;
+
+pub use self::halo::Halo;
+use self::pcap::Network;
+pub(super) use self::pcap::is_marked;
+use crate::codec::Direction;
+
+/// More would not fit into one datagram of the Halo server.
+pub const MAX_PLAYERS: u16 = 2000;
+
+/// Why there is no such game.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// There are no players, or too many.
+    #[error("a game has from 1 to {MAX_PLAYERS} players")]
+    Players,
+    /// There is one console, or one without a player.
+    #[error("System Link takes at least two consoles, each with at least one player")]
+    Consoles,
+    /// The drift is out of range.
+    #[error("a clock drifts by at most 100,000 parts per million")]
+    Drift,
+}
+
+/// One packet's payload.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Message {
+    /// From the start of the game.
+    pub time: Duration,
+    /// The client that sends or gets it, from 0.
+    pub client: u16,
+    /// Which way it goes.
+    pub direction: Direction,
+    /// Whether the game needs it to arrive.
+    pub reliable: bool,
+    /// Never empty.
+    pub payload: Vec<u8>,
+}
+
+/// Messages in the order of their times.
+type Source = Box<dyn Iterator<Item = Message> + Send>;
+
+/// An endless iterator over a game's messages, in the order of their times.
+pub struct Traffic {
+    network: Network,
+    /// Each with its next message.
+    sources: Vec<(Source, Option<Message>)>,
+    due: BinaryHeap<Reverse<(Duration, usize)>>,
+}
+
+impl Traffic {
+    /// Halo over Xbox System Link, after Lang and Armitage.
+    pub fn halo(game: &Halo, seed: u64) -> Result<Self, Error> {
+        let sources = halo::sources(game, Rng::with_seed(seed))?;
+        Ok(Self::new(halo::NETWORK, sources))
+    }
+
+    /// Armageddon, a mobile role-playing game: each client sends 6 bytes about every 115 ms.
+    pub fn armageddon(players: u16, seed: u64) -> Result<Self, Error> {
+        Self::of_clients(armageddon::NETWORK, players, seed, |client, random| {
+            Direction::ALL.map(|way| armageddon::source(client, way, players, random.fork()))
+        })
+    }
+
+    /// Quake II: about 24 bytes, 25 times a second from each client and 10 times to it.
+    pub fn quake2(players: u16, seed: u64) -> Result<Self, Error> {
+        Self::of_clients(quake2::NETWORK, players, seed, |client, random| {
+            Direction::ALL.map(|way| quake2::source(client, way, random.fork()))
+        })
+    }
+
+    /// Typed messages from a small dungeon for each player, in the sizes that Hirki saw in TomeNET.
+    pub fn tomenet(players: u16, seed: u64) -> Result<Self, Error> {
+        Self::of_clients(tomenet::NETWORK, players, seed, |client, random| {
+            [tomenet::source(client, random.fork())]
+        })
+    }
+
+    fn of_clients<const N: usize>(
+        network: Network,
+        players: u16,
+        seed: u64,
+        sources: impl Fn(u16, &mut Rng) -> [Source; N],
+    ) -> Result<Self, Error> {
+        if !(1..=MAX_PLAYERS).contains(&players) {
+            return Err(Error::Players);
+        }
+        let mut random = Rng::with_seed(seed);
+        let sources = (0..players).flat_map(|client| sources(client, &mut random));
+        Ok(Self::new(network, sources.collect()))
+    }
+
+    fn new(network: Network, sources: Vec<Source>) -> Self {
+        let mut traffic = Self {
+            network,
+            sources: sources.into_iter().map(|source| (source, None)).collect(),
+            due: BinaryHeap::new(),
+        };
+        for index in 0..traffic.sources.len() {
+            traffic.advance(index);
+        }
+        traffic
+    }
+
+    /// Returns a source's waiting message, and queues its next.
+    fn advance(&mut self, index: usize) -> Option<Message> {
+        let (source, waiting) = &mut self.sources[index];
+        let next = source.next();
+        self.due
+            .extend(next.as_ref().map(|next| Reverse((next.time, index))));
+        std::mem::replace(waiting, next)
+    }
+
+    /// Writes the messages before `end` as a pcap file of Ethernet frames, and returns their
+    /// number. Its MAC addresses mark it as generated. `progress` hears each message's time.
+    pub fn write_pcap(
+        self,
+        end: Duration,
+        output: impl io::Write,
+        mut progress: impl FnMut(Duration),
+    ) -> io::Result<u64> {
+        let mut writer = pcap::Writer::new(self.network, output)?;
+        let mut count = 0;
+        for message in self.take_while(|message| message.time < end) {
+            writer.write(&message)?;
+            progress(message.time);
+            count += 1;
+        }
+        writer.finish().map(|()| count)
+    }
+}
+
+impl Iterator for Traffic {
+    type Item = Message;
+
+    fn next(&mut self) -> Option<Message> {
+        let Reverse((_, index)) = self.due.pop()?;
+        self.advance(index)
+    }
+}
+
+impl fmt::Debug for Traffic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Traffic").finish_non_exhaustive()
+    }
+}
+
+/// Unreliable messages at `first`, and then after every `period`.
+fn periodic(
+    (client, direction): (u16, Direction),
+    (first, period): (Duration, Duration),
+    mut payload: impl FnMut(u32) -> Vec<u8> + Send + 'static,
+) -> Source {
+    let mut tick = 0u32;
+    let times = std::iter::successors(Some(first), move |time| time.checked_add(period));
+    Box::new(times.map(move |time| {
+        tick = tick.wrapping_add(1);
+        Message {
+            time,
+            client,
+            direction,
+            reliable: false,
+            payload: payload(tick),
+        }
+    }))
+}
+
+/// The start of a payload. Wireshark takes it for no protocol that it knows.
+fn header(kind: u8, tick: u32) -> Vec<u8> {
+    [[0xff, kind, 0xff, 0xff], tick.to_be_bytes()].concat()
+}
+
+/// A random time within the period, in whole microseconds as pcap has them.
+fn phase(period: Duration, random: &mut Rng) -> Duration {
+    Duration::from_micros(random.u64(..period.as_micros() as u64))
+}

@@ -1,0 +1,257 @@
+//! Lengths, gaps and rates of a capture's flows, as Lang and Armitage's pkthisto gives them.
+//!
+//! Memory does not grow with the number of packets: each window is visited as it fills, and only
+//! sums are kept.
+//!
+//! ```no_run
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! use pgtp::traffic::{Capture, Filter, stats};
+//!
+//! let mut capture = Capture::open(std::fs::File::open("match.pcapng")?, Filter::default())?;
+//! let stats = stats::analyse(&mut capture, &stats::Settings::default(), |_, _, _| {})?;
+//! for series in &stats.flows {
+//!     println!("{}: median gap {:?} ms", series.subject, series.whole.gaps.quantile(0.5));
+//! }
+//! # Ok(())
+//! # }
+//! ```
+
+mod settings;
+mod window;
+
+use std::fmt;
+use std::io::{Read, Seek};
+
+use foldhash::HashMap;
+
+pub use self::settings::{Host, Layer, Settings};
+use self::window::Counter;
+pub use self::window::Window;
+use super::opacity::{Probe, mostly_opaque};
+use super::{Capture, Endpoint, Error, Flow, Protocol};
+use crate::codec::Direction;
+
+/// Past this many flows, the smaller ones count only in the aggregates.
+pub const MAX_FLOWS: usize = 1000;
+/// The most entries in a [`Series::history`].
+pub const MAX_HISTORY: u64 = 60;
+const DEFAULT_MIN_PACKETS: u64 = 200;
+
+/// Which packets a series is of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Subject {
+    /// All that a host sent.
+    From(Host),
+    /// All that it got.
+    To(Host),
+    /// One direction of one connection.
+    Flow(Flow),
+}
+
+impl fmt::Display for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::From(host) => write!(f, "all from {host}"),
+            Self::To(host) => write!(f, "all to {host}"),
+            Self::Flow(flow) => {
+                write!(
+                    f,
+                    "{} {} > {}",
+                    flow.protocol, flow.source, flow.destination
+                )
+            }
+        }
+    }
+}
+
+/// The figures of a flow or an aggregate.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Series {
+    /// What they are of.
+    pub subject: Subject,
+    /// All its packets, of which there is at least one.
+    pub whole: Window,
+    /// Its windows, with neighbours joined until at most [`MAX_HISTORY`] are left. It is kept for
+    /// the aggregates and, where one has several flows, for its busiest. Otherwise it is empty.
+    pub history: Vec<Window>,
+    /// Whether its payloads look encrypted or already compressed.
+    pub opaque: bool,
+    /// Packets that came after one with a later time, and so were given a gap of 0.
+    pub out_of_order: u64,
+}
+
+/// What [`analyse`] found.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Stats {
+    /// Whose traffic the aggregates are.
+    pub host: Host,
+    /// From the host and to it, as far as there is any. They include the flows that are left out.
+    pub aggregates: Vec<Series>,
+    /// The busiest first.
+    pub flows: Vec<Series>,
+    /// The threshold that was applied.
+    pub min_packets: u64,
+    /// The number of flows below it.
+    pub below_threshold: usize,
+    /// The number of other flows past [`MAX_FLOWS`].
+    pub over_limit: usize,
+}
+
+/// Reads the capture once more, and visits each window with its number in its series, from 0. The
+/// last of a series may be short.
+pub fn analyse<R: Read + Seek>(
+    capture: &mut Capture<R>,
+    settings: &Settings,
+    mut visit: impl FnMut(&Subject, u64, &Window),
+) -> Result<Stats, Error> {
+    let host = settings.host.unwrap_or(Host::Server(capture.server()));
+    let mut flows: Vec<_> = capture.summary().flows().collect();
+    flows.retain(|flow| !settings.only_host || flow_sides(host, flow) != [false; 2]);
+    let mut aggregates = aggregates(host, &flows, settings)?;
+    let (min_packets, below_threshold) = apply_threshold(&mut flows, settings);
+    let over_limit = flows.len().saturating_sub(MAX_FLOWS);
+    flows.truncate(MAX_FLOWS);
+    let mut followed = follow(&flows, host, &aggregates, settings);
+    let keys = flows.iter().map(|flow| (flow.connection, flow.source));
+    let places: HashMap<_, usize> = keys.zip(0..).collect();
+
+    capture.read_all(|packet| {
+        let length = settings.layer.length(packet);
+        let mut add = |tracker: &mut Tracker| {
+            let Tracker {
+                subject, counter, ..
+            } = tracker;
+            counter.add(packet.time, length, |number, window| {
+                visit(subject, number, window)
+            });
+        };
+        let sides = sides(host, packet.protocol, packet.source, packet.destination);
+        for (aggregate, _) in aggregates.iter_mut().zip(sides).filter(|(_, has)| *has) {
+            add(aggregate);
+        }
+        if let Some(&place) = places.get(&(packet.connection, packet.source)) {
+            let (tracker, probe) = &mut followed[place];
+            add(tracker);
+            probe.add(packet.payload);
+        }
+    })?;
+
+    let opaque: Vec<_> = followed
+        .iter()
+        .map(|(_, probe)| probe.is_opaque())
+        .collect();
+    let aggregates = aggregates
+        .into_iter()
+        .enumerate()
+        .filter_map(|(side, tracker)| {
+            let members = flows
+                .iter()
+                .zip(&opaque)
+                .filter(|(flow, _)| flow_sides(host, flow)[side]);
+            let weighed = members.map(|(flow, &opaque)| (flow.totals.bytes, opaque));
+            tracker.finish(mostly_opaque(weighed), &mut visit)
+        });
+    let aggregates = aggregates.collect();
+    let followed = followed.into_iter().zip(opaque);
+    let flows = followed.filter_map(|((tracker, _), opaque)| tracker.finish(opaque, &mut visit));
+    Ok(Stats {
+        host,
+        aggregates,
+        flows: flows.collect(),
+        min_packets,
+        below_threshold,
+        over_limit,
+    })
+}
+
+/// Whether traffic between these ends is from the host, and whether it is to it.
+fn sides(host: Host, protocol: Protocol, source: Endpoint, destination: Endpoint) -> [bool; 2] {
+    let Host::Server(server) = host else {
+        return [source, destination].map(|end| host.owns(end));
+    };
+    let direction = server.direction(protocol, source, destination);
+    Direction::ALL.map(|way| direction == Some(way))
+}
+
+fn flow_sides(host: Host, flow: &Flow) -> [bool; 2] {
+    sides(host, flow.protocol, flow.source, flow.destination)
+}
+
+fn aggregates(host: Host, flows: &[Flow], settings: &Settings) -> Result<[Tracker; 2], Error> {
+    let both = [(0, Subject::From(host)), (1, Subject::To(host))].map(|(side, subject)| {
+        let members = flows.iter().filter(|flow| flow_sides(host, flow)[side]);
+        let packets = members.map(|flow| flow.totals.packets).sum();
+        Tracker::new(subject, packets, true, settings)
+    });
+    if both.iter().all(|tracker| tracker.expected == 0) {
+        return Err(Error::NoSuchHost(host));
+    }
+    Ok(both)
+}
+
+/// Returns the threshold, and the number of flows that it removed.
+fn apply_threshold(flows: &mut Vec<Flow>, settings: &Settings) -> (u64, usize) {
+    let reaches = |flow: &Flow| flow.totals.packets >= DEFAULT_MIN_PACKETS;
+    let default = if flows.iter().any(reaches) {
+        DEFAULT_MIN_PACKETS
+    } else {
+        0
+    };
+    let (least, before) = (settings.min_packets.unwrap_or(default), flows.len());
+    flows.retain(|flow| flow.totals.packets >= least);
+    (least, before - flows.len())
+}
+
+fn follow(
+    flows: &[Flow],
+    host: Host,
+    aggregates: &[Tracker; 2],
+    settings: &Settings,
+) -> Vec<(Tracker, Probe)> {
+    let samples = [0, 1].map(|side| {
+        let busiest = flows.iter().find(|flow| flow_sides(host, flow)[side]);
+        busiest.filter(|flow| flow.totals.packets < aggregates[side].expected)
+    });
+    let follow = |flow: &Flow| {
+        let (subject, is_sample) = (Subject::Flow(*flow), samples.contains(&Some(flow)));
+        let tracker = Tracker::new(subject, flow.totals.packets, is_sample, settings);
+        (tracker, Probe::new(flow.totals.captured_bytes))
+    };
+    flows.iter().map(follow).collect()
+}
+
+/// A series while the capture is read.
+struct Tracker {
+    subject: Subject,
+    expected: u64,
+    counter: Counter,
+}
+
+impl Tracker {
+    fn new(subject: Subject, expected: u64, keeps_history: bool, settings: &Settings) -> Self {
+        let windows = expected.div_ceil(settings.window.get());
+        let joined = windows.div_ceil(MAX_HISTORY).max(1);
+        Self {
+            subject,
+            expected,
+            counter: Counter::new(settings, keeps_history.then_some(joined)),
+        }
+    }
+
+    fn finish(
+        mut self,
+        opaque: bool,
+        visit: &mut impl FnMut(&Subject, u64, &Window),
+    ) -> Option<Series> {
+        (self.counter).close(|number, window| visit(&self.subject, number, window));
+        (self.counter.whole.packets > 0).then_some(Series {
+            subject: self.subject,
+            whole: self.counter.whole,
+            history: self.counter.history,
+            opaque,
+            out_of_order: self.counter.out_of_order,
+        })
+    }
+}

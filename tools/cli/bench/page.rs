@@ -1,0 +1,66 @@
+//! The page of `pgtp bench`.
+
+use super::{Outcome, figures, text};
+use crate::output::{self, percent};
+use crate::report::{Page, Section};
+
+pub fn page(outcomes: &[Outcome]) -> Page {
+    let names: Vec<_> = outcomes
+        .iter()
+        .map(|outcome| output::plain(outcome.name()))
+        .collect();
+    let section = |(index, outcome): (usize, &Outcome)| Section {
+        heading: if names.len() > 1 {
+            names[index].clone()
+        } else {
+            String::new()
+        },
+        intro: text::intro(outcome),
+        cautions: text::cautions(outcome),
+        highlights: highlights(outcome),
+        charts: figures::all(outcome),
+        table: Some(text::table(&outcome.report)),
+        notes: text::conclusions(outcome),
+        file_prefix: match index {
+            _ if outcome.paper => "paper-".into(),
+            0 => "bench-".into(),
+            _ => format!("bench-{}-", index + 1),
+        },
+    };
+    Page {
+        command: "bench",
+        generated: outcomes.iter().any(|outcome| outcome.generated),
+        title: names.join(" and "),
+        sections: outcomes.iter().enumerate().map(section).collect(),
+    }
+}
+
+fn highlights(outcome: &Outcome) -> Vec<(String, String)> {
+    let report = &outcome.report;
+    let Some(best) = report
+        .best()
+        .filter(|best| best.bytes < report.bytes && !outcome.paper)
+    else {
+        return Vec::new();
+    };
+    let peer = report.best_peer().filter(|_| !best.peer).map(|peer| {
+        (
+            percent(peer.ratio),
+            format!("with the best peer, {}", text::title(peer)),
+        )
+    });
+    let best_choice = format!("of the bytes are left with {}", text::title(best));
+    let mut highlights = vec![(percent(best.ratio), best_choice)];
+    highlights.extend(peer);
+    highlights.extend([
+        (
+            percent(report.wire_saving(best)),
+            "saved on the wire, with headers".into(),
+        ),
+        (
+            format!("{:.2} µs", (best.encode_ns + best.decode_ns) / 1e3),
+            "to encode and decode a packet".into(),
+        ),
+    ]);
+    highlights
+}

@@ -1,0 +1,137 @@
+//! Files that appear whole or not at all, and never in place of a recording.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Read, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use pgtp::traffic;
+use tempfile::NamedTempFile;
+
+use crate::input;
+
+pub const STANDARD_OUTPUT: &str = "-";
+/// Enough of a file to see whether it is a capture.
+const PEEK: u64 = 1 << 20;
+
+/// A place that can be written to. Make one before any long work.
+pub struct Target {
+    name: String,
+    /// `None` for standard output.
+    path: Option<PathBuf>,
+}
+
+impl Target {
+    /// For anything but a capture.
+    pub fn new(path: &Path) -> Result<Self> {
+        Self::checked(path, |_| Ok(false))
+    }
+
+    /// It may replace an earlier generated capture, to which nothing else has been added.
+    pub fn for_generated(path: &Path) -> Result<Self> {
+        Self::checked(path, |path| {
+            let summary = traffic::read(input::open(path)?, |_| {});
+            Ok(summary.is_ok_and(|summary| summary.flows().all(|flow| flow.generated)))
+        })
+    }
+
+    fn checked(path: &Path, is_expendable: fn(&Path) -> Result<bool>) -> Result<Self> {
+        if path == STANDARD_OUTPUT {
+            let name = "to standard output".into();
+            return Ok(Self { name, path: None });
+        }
+        let name = path.display().to_string();
+        let path = check(path, is_expendable).with_context(|| format!("cannot write {name}"))?;
+        Ok(Self {
+            name,
+            path: Some(path),
+        })
+    }
+
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.path == other.path
+    }
+
+    pub fn is_standard_output(&self) -> bool {
+        self.path.is_none()
+    }
+
+    pub fn draft(&self) -> Result<Draft<'_>> {
+        let file = self.path.as_deref().map(beside).transpose();
+        Ok(Draft {
+            file: file.with_context(|| self.failure())?,
+            target: self,
+        })
+    }
+
+    pub fn save(&self, bytes: &[u8]) -> Result<()> {
+        let mut draft = self.draft()?;
+        let written = draft.write_all(bytes);
+        draft.finish(written)
+    }
+
+    fn failure(&self) -> String {
+        format!("cannot write {}", self.name)
+    }
+}
+
+fn check(path: &Path, is_expendable: fn(&Path) -> Result<bool>) -> Result<PathBuf> {
+    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+    if path.exists() {
+        ensure!(path.is_file(), "it is not a regular file");
+        match traffic::read(input::open(&path)?.take(PEEK), |_| {}) {
+            Err(traffic::Error::NotACapture(_)) => {}
+            _ if is_expendable(&path)? => {}
+            _ => bail!("it is a capture, which is not replaced"),
+        }
+    }
+    beside(&path)?;
+    Ok(path)
+}
+
+/// A temporary file that can be renamed to `path`.
+fn beside(path: &Path) -> Result<NamedTempFile> {
+    let folder = path.parent().filter(|folder| folder.is_dir());
+    let folder = folder.context("there is no such folder")?;
+    // Opened as any other file is, since it is no secret.
+    Ok(tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?)
+}
+
+/// What is being written to a [`Target`].
+pub struct Draft<'a> {
+    target: &'a Target,
+    file: Option<NamedTempFile>,
+}
+
+impl Draft<'_> {
+    /// Puts the file in its place, if it was written well. A closed pipe is no error.
+    pub fn finish(mut self, written: io::Result<()>) -> Result<()> {
+        let saved = written.and_then(|()| self.flush()).and_then(|()| {
+            let Some((file, path)) = self.file.zip(self.target.path.as_ref()) else {
+                return Ok(());
+            };
+            file.as_file().sync_all()?;
+            Ok(file.persist(path).map(drop)?)
+        });
+        match saved {
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+            saved => saved.with_context(|| self.target.failure()),
+        }
+    }
+}
+
+impl Write for Draft<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match &mut self.file {
+            Some(file) => file.write(bytes),
+            None => io::stdout().write(bytes),
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        match self.file {
+            Some(_) => Ok(()),
+            None => io::stdout().flush(),
+        }
+    }
+}
