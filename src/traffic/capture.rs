@@ -3,6 +3,7 @@
 use std::io::{Read, Seek};
 use std::time::Duration;
 
+use super::reader::reread;
 use super::{Error, Filter, Flow, Packet, Server, Summary, read};
 use crate::codec::{Direction, MAX_PACKET};
 
@@ -77,7 +78,7 @@ impl<R: Read + Seek> Capture<R> {
     /// Visits every payload, other servers' too.
     pub(super) fn read_all(&mut self, visit: impl FnMut(&Packet<'_>)) -> Result<(), Error> {
         self.input.rewind()?;
-        read(&mut self.input, visit).map(drop)
+        reread(&mut self.input, &self.summary, visit)
     }
 
     /// Visits the server's messages, each flow's in order. Those that a snap length cut are left

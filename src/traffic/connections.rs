@@ -18,9 +18,9 @@ const HELD_BUDGET: usize = 16 << 20;
 
 type Key = (Protocol, Endpoint, Endpoint);
 
+#[inline(always)]
 fn key(protocol: Protocol, [a, b]: [Endpoint; 2]) -> Key {
-    // Ports compare faster than addresses, and nearly always differ.
-    if (a.port, a.mac, a.address) < (b.port, b.mac, b.address) {
+    if a.precedes(&b) {
         (protocol, a, b)
     } else {
         (protocol, b, a)
@@ -75,11 +75,13 @@ struct Entry {
 }
 
 impl Entry {
+    #[inline]
     fn sender(&self, segment: &Segment<'_>) -> usize {
         usize::from(segment.source != self.connection.ends[0])
     }
 
     /// Whether the segment belongs to a new connection between the same ports.
+    #[inline]
     fn is_over(&self, segment: &Segment<'_>) -> bool {
         let (Some(tcp), Some(fields)) = (&self.tcp, segment.tcp) else {
             return false;

@@ -17,10 +17,16 @@ const HEADER: usize = 16;
 const OPAQUE_BITS: f64 = 7.3;
 /// Bytes that look random but repeat can be compressed.
 const OPAQUE_RATIO: f64 = 0.7;
+/// In plain records, some fields stay as they were in the packet before.
+const OPAQUE_STEADY: f64 = 0.2;
 
 /// Samples the payloads of one flow.
 pub(crate) struct Probe {
     sample: Vec<u8>,
+    /// Where the latest payload's part starts in `sample`.
+    latest: usize,
+    /// The bytes in `sample` that the payload before had at the same place.
+    steady: usize,
     seen: u64,
     total: u64,
 }
@@ -30,6 +36,8 @@ impl Probe {
     pub fn new(total: u64) -> Self {
         Self {
             sample: Vec::new(),
+            latest: 0,
+            steady: 0,
             seen: 0,
             total,
         }
@@ -41,13 +49,18 @@ impl Probe {
         if run < RUNS && self.seen > self.total / RUNS * run {
             let body = &payload[HEADER.min(payload.len() / 2)..];
             let room = RUN_BYTES - self.sample.len() % RUN_BYTES;
-            self.sample.extend(&body[..body.len().min(room)]);
+            let body = &body[..body.len().min(room)];
+            let pairs = self.sample[self.latest..].iter().zip(body);
+            self.steady += pairs.filter(|(before, now)| before == now).count();
+            self.latest = self.sample.len();
+            self.sample.extend(body);
         }
     }
 
     /// Whether the bytes look random. Too few to judge by do not.
     pub fn is_opaque(&self) -> bool {
         self.sample.len() >= LEAST_SAMPLE
+            && self.steady as f64 <= OPAQUE_STEADY * self.sample.len() as f64
             && entropy(&self.sample) >= OPAQUE_BITS
             && deflated(&self.sample) as f64 >= OPAQUE_RATIO * self.sample.len() as f64
     }

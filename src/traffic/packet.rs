@@ -1,6 +1,7 @@
 //! What the reader hands out.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
@@ -34,7 +35,7 @@ impl fmt::Display for Mac {
 
 /// One end of a connection. It prints as `192.0.2.1:80`, `[2001:db8::1]:80` or
 /// `0.0.0.1:3074@00:50:f2:00:00:01`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub struct Endpoint {
     /// The host.
@@ -43,6 +44,36 @@ pub struct Endpoint {
     pub port: u16,
     /// Present only where hosts share an IP address, and this tells them apart.
     pub mac: Option<Mac>,
+}
+
+impl Endpoint {
+    /// An order in which ports come first: they compare fastest, and nearly always differ.
+    #[inline]
+    pub(super) fn precedes(&self, other: &Self) -> bool {
+        match self.port == other.port {
+            true => self < other,
+            false => self.port < other.port,
+        }
+    }
+}
+
+/// In two words, since every packet is looked up by its ends.
+impl Hash for Endpoint {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let [a, b, c, d, e, f] = self.mac.map_or([0; 6], |mac| mac.0);
+        let mac = u64::from_le_bytes([a, b, c, d, e, f, 0, 0]);
+        state.write_u128(bits(self.address));
+        state.write_u64(mac << 16 | u64::from(self.port));
+    }
+}
+
+#[inline]
+pub(super) fn bits(address: IpAddr) -> u128 {
+    match address {
+        IpAddr::V4(address) => address.to_bits().into(),
+        IpAddr::V6(address) => address.to_bits(),
+    }
 }
 
 impl fmt::Display for Endpoint {

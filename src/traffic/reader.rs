@@ -12,7 +12,25 @@ use super::{Error, Packet, Summary, Warning, file};
 /// Memory stays under 100 MB whatever the input. What had to be left out is in
 /// [`Summary::warnings`]; a capture that yields no payload is an error.
 pub fn read(input: impl Read, visit: impl FnMut(&Packet<'_>)) -> Result<Summary, Error> {
-    let mut dissector = Dissector::default();
+    read_with(Dissector::new(true), input, visit)
+}
+
+/// Reads a capture again. That is quicker if it had no duplicates.
+pub(super) fn reread(
+    input: impl Read,
+    summary: &Summary,
+    visit: impl FnMut(&Packet<'_>),
+) -> Result<(), Error> {
+    let is_duplicates = |warning: &Warning| matches!(warning, Warning::Duplicates(_));
+    let dissector = Dissector::new(summary.warnings.iter().any(is_duplicates));
+    read_with(dissector, input, visit).map(drop)
+}
+
+fn read_with(
+    mut dissector: Dissector,
+    input: impl Read,
+    visit: impl FnMut(&Packet<'_>),
+) -> Result<Summary, Error> {
     let mut connections = Connections::new(visit);
     let (frames, ending) = file::read_frames(input, |frame| {
         dissector.frame(&frame, |segment| connections.add(&segment));

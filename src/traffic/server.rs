@@ -46,6 +46,7 @@ pub struct Server {
 
 impl Server {
     /// Which way traffic between these ends goes, or `None` if it is not this server's.
+    #[inline]
     pub fn direction(&self, protocol: Protocol, from: Endpoint, to: Endpoint) -> Option<Direction> {
         // Some games use one port at both ends. A console has no second address.
         let likeness = |end: Endpoint| {

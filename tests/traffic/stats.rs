@@ -109,6 +109,14 @@ fn flows_that_are_left_out_still_count_in_the_aggregate() {
 }
 
 #[test]
+fn a_packet_seen_at_two_hops_counts_once() {
+    let mut forwarded = down(b"a");
+    forwarded[8] -= 1;
+    let stats = analyse(&[down(b"a"), forwarded, down(b"b")], Settings::default());
+    assert_eq!(counts(&stats.flows[0].whole.gaps), [(20, 1)]);
+}
+
+#[test]
 fn a_time_that_steps_back_gives_a_gap_of_zero() {
     let frames = vec![down(b"a"); 3];
     let file = [pcap(RAW, &frames), pcap(RAW, &frames[..1])[24..].to_vec()].concat();
@@ -132,6 +140,15 @@ fn random_bytes_are_opaque_unless_they_repeat_or_only_open_the_flow() {
     assert!(is_opaque(&sealed));
     assert!(!is_opaque(&sealed[..5]));
     assert!(!is_opaque(&vec![down(&noise(1000)); 300]));
+    let mut slow = [0; 2];
+    let fields = (0..2000).map(|tick| {
+        if tick % 8 == 0 {
+            slow.copy_from_slice(&noise(2));
+        }
+        let fast = noise(3);
+        down(&[0, 0, 0, 0, 0, slow[0], fast[0], fast[1], slow[1], fast[2]])
+    });
+    assert!(!is_opaque(&fields.collect::<Vec<_>>()));
     let mut download: Vec<_> = (0..20).map(|_| down(&noise(1000))).collect();
     download.extend((0..5000).map(|tick| down(format!("the time is now {tick}").as_bytes())));
     assert!(!is_opaque(&download));

@@ -30,6 +30,7 @@ pub(super) struct Datagram<'a> {
 }
 
 impl<'a> Datagram<'a> {
+    #[inline(always)]
     pub fn parse(carried: &Carried<'a>) -> Result<Self, Skip> {
         let bytes = carried.bytes;
         let (mut datagram, stated) = match carried.head::<1>()?[0] >> 4 {
@@ -45,7 +46,10 @@ impl<'a> Datagram<'a> {
         let payload = Span::new(bytes.captured, length).after(datagram.headers);
         datagram.payload = payload.ok_or(Skip::Malformed)?;
         datagram.macs = (carried.macs).filter(|[from, to]| datagram.shares_address() && from != to);
-        datagram.past_extensions()
+        match datagram.next {
+            IpNumber::UDP | IpNumber::TCP => Ok(datagram),
+            _ => datagram.past_extensions(),
+        }
     }
 
     /// Consoles on a LAN all take one address. A broadcast shows that only by its source, which is
@@ -55,6 +59,7 @@ impl<'a> Datagram<'a> {
             || (self.source == self.destination && !self.source.is_loopback())
     }
 
+    #[inline(always)]
     fn version_4(payload: Span<'a>) -> Result<(Self, Option<usize>), Skip> {
         let header = Ipv4HeaderSlice::from_slice(payload.captured).or(Err(Skip::Malformed))?;
         let fragment = (header.fragments_offset(), header.more_fragments());

@@ -31,6 +31,7 @@ impl<'a> Carried<'a> {
     }
 
     /// Steps over a header.
+    #[inline]
     pub fn after(mut self, header: usize) -> Result<Self, Skip> {
         self.bytes = self.bytes.after(header).ok_or(Skip::Malformed)?;
         self.header += header;
@@ -44,6 +45,7 @@ impl<'a> Carried<'a> {
     }
 
     /// Takes the sender's and the receiver's address from these offsets.
+    #[inline]
     pub fn between(mut self, source: usize, destination: usize) -> Self {
         let mac = |at: usize| Some(Mac(*self.bytes.captured.get(at..)?.first_chunk()?));
         self.macs = mac(source).zip(mac(destination)).map(Into::into);
@@ -87,6 +89,7 @@ pub(super) fn unwrap<'a>(
     datagram.map(visit)
 }
 
+#[inline(always)]
 fn ethernet(frame: Carried<'_>) -> Result<Carried<'_>, Skip> {
     let header = Ethernet2HeaderSlice::from_slice(frame.bytes.captured).or(Err(Skip::Malformed))?;
     by_ether_type(header.ether_type(), frame.between(6, 0).after(14)?)
@@ -122,6 +125,7 @@ fn linux_cooked_v2(frame: Carried<'_>) -> Result<Carried<'_>, Skip> {
     by_ether_type(EtherType(u16::from_be_bytes([header[0], header[1]])), frame)
 }
 
+#[inline(always)]
 fn by_ether_type(mut ether_type: EtherType, mut frame: Carried<'_>) -> Result<Carried<'_>, Skip> {
     loop {
         (ether_type, frame) = match ether_type {

@@ -30,7 +30,8 @@ enum Skip {
 #[derive(Default)]
 pub(super) struct Dissector {
     fragments: Fragments,
-    repeats: Repeats,
+    /// `None` if the capture is known to have none.
+    repeats: Option<Repeats>,
     malformed: u64,
     encrypted: u64,
     duplicates: u64,
@@ -39,6 +40,13 @@ pub(super) struct Dissector {
 }
 
 impl Dissector {
+    pub fn new(may_repeat: bool) -> Self {
+        Self {
+            repeats: may_repeat.then(Repeats::default),
+            ..Self::default()
+        }
+    }
+
     /// Visits the segments that this frame holds or completes.
     pub fn frame(&mut self, frame: &Frame<'_>, mut visit: impl FnMut(Segment<'_>)) {
         let unwrapped = link::unwrap(frame.link_type, frame.bytes, &mut |carried| {
@@ -58,7 +66,9 @@ impl Dissector {
         visit: &mut impl FnMut(Segment<'_>),
     ) -> Result<(), Skip> {
         let mut datagram = Datagram::parse(carried)?;
-        if self.repeats.is_repeat(frame, carried, &datagram) {
+        if let Some(repeats) = &mut self.repeats
+            && repeats.is_repeat(frame, carried, &datagram)
+        {
             return Err(Skip::Duplicate);
         }
         if datagram.fragment.is_some() {

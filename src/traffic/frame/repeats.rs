@@ -10,6 +10,7 @@ use foldhash::quality::RandomState;
 use super::ip::Datagram;
 use super::link::Carried;
 use crate::traffic::file::Frame;
+use crate::traffic::packet::bits;
 
 /// Capture tools write each interface's frames in batches, up to a quarter of a second apart.
 const WINDOW: Duration = Duration::from_millis(500);
@@ -45,7 +46,7 @@ impl Repeats {
         let bytes = ip.payload.captured;
         let around_checksum = (bytes.get(..6), bytes.get(8..));
         let offset = ip.fragment.map(|(offset, _)| offset.value());
-        let ends = (ip.source, ip.destination, ip.macs);
+        let ends = (bits(ip.source), bits(ip.destination), ip.macs);
         let content = self.hasher.hash_one((ends, ip.id, offset, around_checksum));
         let place = self
             .hasher

@@ -29,6 +29,7 @@ pub(in crate::traffic) struct TcpFields {
 }
 
 impl<'a> Segment<'a> {
+    #[inline(always)]
     pub(super) fn parse(ip: &Datagram<'a>, mut arrival: Arrival) -> Result<Self, Skip> {
         let parsed = if ip.next == IpNumber::UDP {
             udp(ip.payload)
@@ -68,6 +69,7 @@ struct Header<'a> {
     whole: Span<'a>,
 }
 
+#[inline(always)]
 fn udp(bytes: Span<'_>) -> Option<Header<'_>> {
     let header = UdpHeaderSlice::from_slice(bytes.captured).ok()?;
     let whole = match header.length().into() {
@@ -85,6 +87,7 @@ fn udp(bytes: Span<'_>) -> Option<Header<'_>> {
     })
 }
 
+#[inline(always)]
 fn tcp(whole: Span<'_>) -> Option<Header<'_>> {
     let mut filled = [0; TcpHeader::MAX_LEN];
     let header = TcpHeaderSlice::from_slice(whole.captured)

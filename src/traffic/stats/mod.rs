@@ -114,7 +114,9 @@ pub fn analyse<R: Read + Seek>(
     let over_limit = flows.len().saturating_sub(MAX_FLOWS);
     flows.truncate(MAX_FLOWS);
     let mut followed = follow(&flows, host, &aggregates, settings);
-    let keys = flows.iter().map(|flow| (flow.connection, flow.source));
+    let keys = flows
+        .iter()
+        .map(|flow| (flow.connection, flow.source.precedes(&flow.destination)));
     let places: HashMap<_, usize> = keys.zip(0..).collect();
 
     capture.read_all(|packet| {
@@ -131,7 +133,8 @@ pub fn analyse<R: Read + Seek>(
         for (aggregate, _) in aggregates.iter_mut().zip(sides).filter(|(_, has)| *has) {
             add(aggregate);
         }
-        if let Some(&place) = places.get(&(packet.connection, packet.source)) {
+        let way = packet.source.precedes(&packet.destination);
+        if let Some(&place) = places.get(&(packet.connection, way)) {
             let (tracker, probe) = &mut followed[place];
             add(tracker);
             probe.add(packet.payload);
@@ -167,6 +170,7 @@ pub fn analyse<R: Read + Seek>(
 }
 
 /// Whether traffic between these ends is from the host, and whether it is to it.
+#[inline]
 fn sides(host: Host, protocol: Protocol, source: Endpoint, destination: Endpoint) -> [bool; 2] {
     let Host::Server(server) = host else {
         return [source, destination].map(|end| host.owns(end));

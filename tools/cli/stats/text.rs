@@ -71,6 +71,11 @@ pub fn cautions(outcome: &Outcome) -> Vec<String> {
             first.subject
         ));
     }
+    let is_too_coarse = |series: &Series| series.whole.gaps.quantile(0.99) == Some(0.0);
+    if aggregates.iter().any(is_too_coarse) {
+        cautions
+            .push("Nearly all of an aggregate's gaps round to 0: try a smaller --gap-step.".into());
+    }
     let late: u64 = aggregates.iter().map(|series| series.out_of_order).sum();
     if late > 0 {
         cautions.push(format!(
