@@ -1,14 +1,17 @@
 //! [`Mix`], and its ends behind the codec traits.
 
 use std::fmt;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use super::acked::{Receiver, Sender};
+use super::fast::{FastProfile, FastStream};
 use super::packet::Engine;
 use super::profile::Profile;
+use super::profiles::{Profiles, UNTRAINED};
 use super::role::Role;
 use super::stream::Stream;
-use super::{Model, datagram, defaults};
+use super::vectors::Vectors;
+use super::{Model, datagram};
 use crate::codec::latch::Latched;
 use crate::codec::{
     AckedDecoder, AckedEncoder, Codec, DatagramDecoder, DatagramEncoder, Direction, Error, Mode,
@@ -54,15 +57,9 @@ impl fmt::Display for Level {
 #[derive(Clone)]
 pub struct Mix {
     level: Level,
-    vectors: fearless_simd::Level,
+    vectors: Vectors,
     profiles: Profiles,
 }
-
-/// A profile for each [`Role`].
-pub(super) type Profiles = [Arc<Profile>; Role::ALL.len()];
-
-pub(super) static UNTRAINED: LazyLock<Profiles> =
-    LazyLock::new(|| Role::ALL.map(|role| Arc::new(Profile::untrained(defaults::recipe(role)))));
 
 impl Mix {
     /// Without a model: each connection learns from nothing.
@@ -78,13 +75,21 @@ impl Mix {
     pub(super) fn with_profiles(level: Level, profiles: Profiles) -> Self {
         Self {
             level,
-            vectors: fearless_simd::Level::new(),
+            vectors: Vectors::new(),
             profiles,
         }
     }
 
     fn profile(&self, mode: Mode) -> &Arc<Profile> {
-        &self.profiles[Role::new(mode, self.level) as usize]
+        &self.profiles.mixing[Role::new(mode, self.level) as usize]
+    }
+
+    fn fast_end(&self) -> FastEnd {
+        FastEnd {
+            stream: FastStream::new(),
+            vectors: self.vectors,
+            profile: self.profiles.fast.clone(),
+        }
     }
 
     fn end<State>(&self, mode: Mode, state: impl FnOnce(&Profile) -> State) -> End<State> {
@@ -113,12 +118,18 @@ impl Codec for Mix {
     }
 
     fn stream_encoder(&self) -> Result<Box<dyn StreamEncoder>, Error> {
+        if self.level == Level::Fast {
+            return Ok(Box::new(self.fast_end()));
+        }
         Ok(Box::new(
             self.end(Mode::Stream, |profile| Stream::new(&profile.recipe)),
         ))
     }
 
     fn stream_decoder(&self) -> Result<Box<dyn StreamDecoder>, Error> {
+        if self.level == Level::Fast {
+            return Ok(Latched::boxed(self.fast_end()));
+        }
         Ok(Latched::boxed(
             self.end(Mode::Stream, |profile| Stream::new(&profile.recipe)),
         ))
@@ -154,7 +165,7 @@ struct End<State> {
 }
 
 struct Shared {
-    vectors: fearless_simd::Level,
+    vectors: Vectors,
     profile: Arc<Profile>,
 }
 
@@ -212,5 +223,106 @@ impl AckedDecoder for End<(Receiver, Arc<Profile>)> {
     fn decode(&mut self, number: u64, input: &[u8], out: &mut [u8]) -> Result<usize, Error> {
         let (receiver, datagram) = &mut self.state;
         receiver.decode(self.shared.engine(), datagram, number, input, out)
+    }
+}
+
+/// An encoder or a decoder of `mix-fast`.
+struct FastEnd {
+    stream: FastStream,
+    vectors: Vectors,
+    profile: Arc<FastProfile>,
+}
+
+impl StreamEncoder for FastEnd {
+    fn encode(&mut self, packet: &[u8], out: &mut Vec<u8>) -> Result<(), Error> {
+        Error::check_length(packet)?;
+        self.stream
+            .encode(self.vectors, &self.profile, packet, out, |_| {});
+        Ok(())
+    }
+}
+
+impl StreamDecoder for FastEnd {
+    fn decode(&mut self, input: &[u8], out: &mut [u8]) -> Result<usize, Error> {
+        self.stream.decode(self.vectors, &self.profile, input, out)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+    use crate::codec::mix::Trainer;
+
+    /// Records that repeat with changes, text and noise.
+    fn packets(seed: u64) -> Vec<Vec<u8>> {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let packet = |tick: u16| {
+            let noise = Vec::from_iter((0..rng.usize(..4).pow(3)).map(|_| rng.u8(..)));
+            [
+                &tick.to_be_bytes()[..],
+                b"player",
+                &[tick as u8 / 3, rng.u8(..3)],
+                &noise,
+            ]
+            .concat()
+        };
+        (0..600).map(packet).collect()
+    }
+
+    /// All that `mix` writes for the packets, which `reader` must be able to decode.
+    fn written(mix: &Mix, reader: &Mix) -> Result<Vec<u8>, Error> {
+        let (mut stream, mut datagram, mut acked) = (
+            mix.stream_encoder()?,
+            mix.datagram_encoder()?,
+            mix.acked_encoder()?,
+        );
+        let (mut decoder, mut out, mut plain) = (reader.stream_decoder()?, Vec::new(), [0; 64]);
+        for (number, packet) in (0..).zip(packets(9)) {
+            let start = out.len();
+            stream.encode(&packet, &mut out)?;
+            let length = decoder.decode(&out[start..], &mut plain)?;
+            assert_eq!(plain[..length], packet);
+            datagram.encode(&packet, &mut out)?;
+            acked.encode(number, &packet, &mut out)?;
+            acked.acknowledge(number);
+        }
+        Ok(out)
+    }
+
+    #[test]
+    fn every_vector_unit_agrees_with_the_portable_path() {
+        let mut trainer = Trainer::new();
+        packets(1)
+            .iter()
+            .for_each(|packet| trainer.add(0, Direction::Down, Duration::ZERO, packet));
+        let model = trainer.train(|_| {}).unwrap().model;
+
+        let mut units = vec![Vectors::new()];
+        #[cfg(target_arch = "x86_64")]
+        units.extend(Vectors::new().as_sse4_2().map(Vectors::Sse4_2));
+        for level in Level::ALL {
+            for mix in [
+                Mix::new(level),
+                Mix::trained(level, &model, Direction::Down),
+            ] {
+                let portable = Mix {
+                    vectors: Vectors::fallback(),
+                    ..mix.clone()
+                };
+                for &vectors in &units {
+                    let vectorised = Mix {
+                        vectors,
+                        ..mix.clone()
+                    };
+                    assert!(
+                        written(&vectorised, &portable).unwrap()
+                            == written(&portable, &vectorised).unwrap(),
+                        "{level} on {vectors:?}"
+                    );
+                }
+            }
+        }
     }
 }

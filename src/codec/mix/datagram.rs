@@ -3,7 +3,7 @@
 
 use super::history::{HistoryShape, Matcher, RING_PADDING};
 use super::packet::{Engine, Pass};
-use super::profile::Recipe;
+use super::profile::Profile;
 use super::range::{Input, RangeEncoder, copy_raw};
 use super::weights::{Gauges, Slot, TableShape, Tables};
 use crate::codec::Error;
@@ -21,40 +21,50 @@ pub(super) const TABLES: TableShape = TableShape {
 };
 
 /// Runs `work` in an empty state.
-pub(super) fn fresh_pass<T>(recipe: &Recipe, work: impl FnOnce(Pass) -> T) -> T {
+pub(super) fn fresh_pass<T>(profile: &Profile, work: impl FnOnce(Pass) -> T) -> T {
     let mut ring = [0; (1 << HISTORY.ring_bits) + RING_PADDING];
     let mut changes = [0; 1 << HISTORY.change_bits];
     let mut index = [0; 1 << HISTORY.index_bits];
-    let mut flags = [0; 1 << TABLES.flag_bits];
-    let mut slots = [Slot([0; 16]); 1 << TABLES.slot_bits];
-    let mut gauges = Gauges::FRESH;
-    let tables = Tables {
-        flags: &mut flags[..1 << recipe.tables.flag_bits],
-        slots: &mut slots[..1 << recipe.tables.slot_bits],
-        gauges: &mut gauges,
+    let matcher = &mut Matcher::new(profile.recipe.history, &mut ring, &mut changes, &mut index);
+    let work = |flags: &mut [i16], slots: &mut [Slot]| {
+        let tables = Tables {
+            flags,
+            slots,
+            gauges: &mut { Gauges::FRESH },
+        };
+        work(Pass {
+            matcher,
+            tables,
+            adapt: true,
+            lag: 0,
+        })
     };
-    let matcher = &mut Matcher::new(recipe.history, &mut ring, &mut changes, &mut index);
-    work(Pass {
-        matcher,
-        tables,
-        adapt: true,
-        lag: 0,
-    })
+    if !profile.has_own {
+        return work(&mut [0; 2], &mut [Slot([0; 16]); 2]);
+    }
+    let TableShape {
+        flag_bits,
+        slot_bits,
+    } = profile.recipe.tables;
+    work(
+        &mut [0; 1 << TABLES.flag_bits][..1 << flag_bits],
+        &mut [Slot([0; 16]); 1 << TABLES.slot_bits][..1 << slot_bits],
+    )
 }
 
 pub(super) fn encode(mut engine: Engine, packet: &[u8], out: &mut Vec<u8>) {
     let mut coder = RangeEncoder::for_packet(out, packet);
-    fresh_pass(&engine.profile.recipe, |pass| {
+    fresh_pass(engine.profile, |pass| {
         engine.encode(pass, &mut coder, packet)
     });
     coder.finish(packet);
 }
 
-pub(super) fn decode(mut engine: Engine, input: &[u8], out: &mut [u8]) -> Result<usize, Error> {
+pub(super) fn decode(engine: Engine, input: &[u8], out: &mut [u8]) -> Result<usize, Error> {
     match Input::new(input) {
         Input::Raw(packet) => copy_raw(packet, out),
-        Input::Coded(mut coder) => fresh_pass(&engine.profile.recipe, |pass| {
-            engine.decode(pass, &mut coder, out)
-        }),
+        Input::Coded(mut coder) => {
+            fresh_pass(engine.profile, |pass| engine.decode(pass, &mut coder, out))
+        }
     }
 }

@@ -24,8 +24,8 @@ pub(super) enum Feature {
     Trend,
     /// What followed the last few bytes when they were last seen.
     Follower,
-    /// The byte at this offset in the packet before.
-    Above,
+    /// The byte before the guess.
+    LastGuess,
     /// The first byte of this packet.
     First,
     /// By how much the byte before missed its guess.
@@ -34,13 +34,13 @@ pub(super) enum Feature {
     OlderHits,
     /// Which of the last 8 bytes agree with the match; the top bit is the latest.
     Hits,
-    /// How many bytes in a row agree with the match, and how many others do.
-    Run,
+    /// The hits, weighted towards the latest.
+    Likeness,
     /// Sign and order of magnitude of `Change`.
     ChangeSize,
     /// Sign and order of magnitude of `Miss`.
     MissSize,
-    /// Whether `Follower` and `Above` equal `Guess`, and whether the match has just moved.
+    /// Whether `Follower` equals `Guess`, and whether the match has just moved.
     Agreement,
     /// The offset in the packet, up to 255.
     Offset,
@@ -55,22 +55,36 @@ impl Feature {
         use Feature::*;
         [
             Zero, Back7, Back6, Back5, Back4, Back3, Back2, Back1, Guess, NextGuess, Change, Trend,
-            Follower, Above, First, Miss, OlderHits, Hits, Run, ChangeSize, MissSize, Agreement,
-            Offset, Distance, Lag,
+            Follower, LastGuess, First, Miss, OlderHits, Hits, Likeness, ChangeSize, MissSize,
+            Agreement, Offset, Distance, Lag,
         ]
     };
     /// Features below this number may be the base of a context.
     pub const BASES: usize = 16;
 }
 
-/// Every [`Feature`], as the bytes of little-endian words.
+/// The value of every [`Feature`].
 #[derive(Clone, Copy)]
-pub(super) struct Features(pub [u64; 4]);
+#[repr(align(32))]
+pub(super) struct Features(pub [u8; 32]);
 
 impl Features {
+    pub const BLANK: Self = Self([0; 32]);
+}
+
+impl std::ops::Index<Feature> for Features {
+    type Output = u8;
+
     #[inline(always)]
-    pub fn get(&self, feature: Feature) -> u8 {
-        (self.0[feature as usize / 8] >> (feature as usize % 8 * 8)) as u8
+    fn index(&self, feature: Feature) -> &u8 {
+        &self.0[feature as usize]
+    }
+}
+
+impl std::ops::IndexMut<Feature> for Features {
+    #[inline(always)]
+    fn index_mut(&mut self, feature: Feature) -> &mut u8 {
+        &mut self.0[feature as usize]
     }
 }
 
@@ -85,17 +99,32 @@ pub(super) struct Context {
     /// The entry predicts the byte's distance from this feature, so that what is learned of a
     /// counter at one value holds at every other.
     pub base: Feature,
-    /// How fast a connection's own entries learn.
-    pub rate: u8,
 }
 
 impl Context {
-    pub const MAX_RATE: u8 = 120;
     pub const UNUSED: Part = (Feature::Zero, 0);
 
-    pub const fn new(rate: u8, base: Feature, used: &[Part]) -> Self {
+    pub const fn new(base: Feature, used: &[Part]) -> Self {
         let mut parts = [Self::UNUSED; 4];
         parts.split_at_mut(used.len()).0.copy_from_slice(used);
-        Self { parts, base, rate }
+        Self { parts, base }
     }
+}
+
+/// Contexts in a team.
+pub(super) const TEAM: usize = 4;
+
+/// Contexts whose entries in a connection's own tables learn at the same rate. Teams come in pairs.
+/// Only the second team of a pair for nibbles may have bases.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Team {
+    /// The rate beside a trusted prior.
+    pub rate: u8,
+    /// The rate with no prior, or with one that has proved wrong.
+    pub lone_rate: u8,
+    pub contexts: [Context; TEAM],
+}
+
+impl Team {
+    pub const MAX_RATE: u8 = 120;
 }

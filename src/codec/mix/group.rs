@@ -1,11 +1,11 @@
 //! Eight contexts, laid out so that one vector hashes them all.
 
-use fearless_simd::{prelude::*, u8x16, u8x32, u32x8, u64x2};
+use fearless_simd::{prelude::*, u8x16, u8x32, u32x8};
 
-use super::feature::{Context, Features};
+use super::feature::{Features, TEAM, Team};
 
 /// Contexts in a group.
-pub(super) const LANES: usize = 8;
+pub(super) const LANES: usize = 2 * TEAM;
 
 /// The two halves of [`Features`], each in both halves of a vector.
 #[derive(Clone, Copy)]
@@ -13,10 +13,12 @@ pub(super) struct FeatureVectors<S: Simd>([u8x32<S>; 2]);
 
 impl<S: Simd> FeatureVectors<S> {
     #[inline(always)]
-    pub fn new(simd: S, Features([a, b, c, d]): Features) -> Self {
-        let low: u8x16<S> = u64x2::load_array(simd, [a, b]).bitcast();
-        let high: u8x16<S> = u64x2::load_array(simd, [c, d]).bitcast();
-        Self([low.combine(low), high.combine(high)])
+    pub fn new(simd: S, Features(features): &Features) -> Self {
+        let (low, high) = features.split_at(16);
+        Self([
+            u8x32::block_splat(u8x16::from_slice(simd, low)),
+            u8x32::block_splat(u8x16::from_slice(simd, high)),
+        ])
     }
 
     #[inline(always)]
@@ -36,22 +38,21 @@ pub(super) struct Group {
     multipliers: [[u32; LANES]; 2],
     /// The place of each context's base, in its own 32-bit lane.
     bases: [u8; 32],
-    /// The same for two contexts at a time, each filling half a vector.
-    pair_bases: [[u8; 32]; LANES / 2],
-    pub rates: [i32; LANES],
-    pub rate_vectors: [[i16; 16]; LANES],
+    /// The two teams' lone rates, then their rates beside a trusted prior.
+    pub rates: [[u8; 2]; 2],
 }
 
 impl Group {
-    pub fn compile(contexts: &[Context]) -> Vec<Self> {
-        let groups = contexts.as_chunks().0.iter().enumerate();
-        groups
-            .map(|(number, contexts)| Self::new(number, contexts))
+    pub fn compile(teams: &[Team]) -> Vec<Self> {
+        let pairs = teams.chunks(2).enumerate();
+        pairs
+            .map(|(number, pair)| Self::new(number, &[pair[0], pair[pair.len() - 1]]))
             .collect()
     }
 
-    fn new(number: usize, contexts: &[Context; LANES]) -> Self {
+    fn new(number: usize, teams: &[Team; 2]) -> Self {
         use std::array::from_fn;
+        let contexts = [teams[0].contexts, teams[1].contexts].concat();
         let part = |lane: usize| contexts[lane / 4].parts[lane % 4];
         let mask = |half, (feature, mask)| {
             if feature as usize / 16 == half {
@@ -73,9 +74,10 @@ impl Group {
                     0
                 }
             }),
-            pair_bases: from_fn(|pair| from_fn(|lane| contexts[2 * pair + lane / 16].base as u8)),
-            rates: contexts.map(|context| context.rate.into()),
-            rate_vectors: contexts.map(|context| [context.rate.into(); 16]),
+            rates: [
+                teams.map(|team| team.lone_rate),
+                teams.map(|team| team.rate),
+            ],
         }
     }
 
@@ -98,12 +100,6 @@ impl Group {
     #[inline(always)]
     pub fn bases<S: Simd>(&self, features: &FeatureVectors<S>) -> u32x8<S> {
         features.pick(0, &self.bases).bitcast()
-    }
-
-    /// The bases of contexts `2 * pair` and `2 * pair + 1`, 16 times each.
-    #[inline(always)]
-    pub fn pair_bases<S: Simd>(&self, features: &FeatureVectors<S>, pair: usize) -> u8x32<S> {
-        features.pick(0, &self.pair_bases[pair])
     }
 }
 

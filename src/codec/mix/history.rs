@@ -5,9 +5,10 @@
 
 use std::hint::select_unpredictable as select;
 
-use fearless_simd::{prelude::*, u8x16, u64x2};
+use fearless_simd::{prelude::*, u8x16};
 
 use super::feature::{Feature, Features};
+use super::table::Ring;
 
 /// Bytes compared to judge a match.
 pub(super) const WINDOW: usize = 16;
@@ -30,14 +31,14 @@ pub(super) struct HistoryShape {
 }
 
 /// A byte, and by how much it missed its guess.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Cell {
     pub byte: u8,
     pub change: u8,
 }
 
 /// What adding one byte overwrote.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Undo {
     cell: Cell,
     bucket: u16,
@@ -52,10 +53,10 @@ impl Undo {
 /// The part of a history that is not in its tables.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Cursor {
-    /// The last 16 bytes; the top byte is the latest.
-    window: u128,
-    position: u16,
-    previous_packet: u16,
+    /// The last 8 bytes; the top byte is the latest.
+    latest: u64,
+    position: usize,
+    previous_packet: usize,
 }
 
 /// A history on the heap.
@@ -113,28 +114,31 @@ impl History {
     }
 }
 
-/// A history at work, wherever its tables live.
+/// A history at work, wherever its tables live. Positions count bytes, and wrap with each table.
 pub(super) struct Matcher<'a> {
-    ring: &'a mut [u8],
-    changes: &'a mut [u8],
-    index: &'a mut [u16],
+    /// The byte at a position is `WINDOW` entries after it.
+    ring: Ring<'a, u8, RING_PADDING>,
+    changes: Ring<'a, u8, 0>,
+    index: Ring<'a, u16, 0>,
     journal: Option<&'a mut Vec<Undo>>,
     cursor: Cursor,
-    ring_mask: u16,
-    change_mask: u16,
-    order_shift: u8,
+    /// Multiplies only the bytes that are hashed to look for a match.
+    multiplier: u64,
     index_shift: u8,
 }
 
 /// The match within one packet.
-pub(super) struct Match {
-    /// Where in history the guess is.
-    pub position: u16,
-    /// Which of the last 16 bytes agree with those before `position`; the top bit is the latest.
-    pub hits: u16,
-    packet: u16,
-    offset: u8,
-    first: u8,
+pub(super) struct Match<S: Simd> {
+    /// The last 16 bytes.
+    window: u8x16<S>,
+    /// Where in history the prediction is.
+    position: usize,
+    /// Which bytes of the window agree with those before `position`; bit 15 is the latest.
+    hits: u32,
+    /// The byte at `position`.
+    predicted: u8,
+    /// Where the packet starts.
+    packet: usize,
 }
 
 impl<'a> Matcher<'a> {
@@ -146,15 +150,13 @@ impl<'a> Matcher<'a> {
         index: &'a mut [u16],
     ) -> Self {
         Self {
-            ring,
-            changes,
-            index,
+            ring: Ring::new(ring, shape.ring_bits),
+            changes: Ring::new(changes, shape.change_bits),
+            index: Ring::new(index, shape.index_bits),
             journal: None,
             cursor: Cursor::default(),
-            ring_mask: u16::MAX >> (16 - shape.ring_bits),
-            change_mask: u16::MAX >> (16 - shape.change_bits),
-            order_shift: 64 - 8 * shape.order,
             index_shift: 64 - shape.index_bits,
+            multiplier: 0x9E37_79B9_7F4A_7C15 << (64 - 8 * shape.order),
         }
     }
 
@@ -162,9 +164,9 @@ impl<'a> Matcher<'a> {
     #[inline(always)]
     pub fn locally<T>(&mut self, work: impl FnOnce(&mut Matcher) -> T) -> T {
         let mut local = Matcher {
-            ring: &mut *self.ring,
-            changes: &mut *self.changes,
-            index: &mut *self.index,
+            ring: self.ring.reborrow(),
+            changes: self.changes.reborrow(),
+            index: self.index.reborrow(),
             journal: self.journal.as_deref_mut(),
             ..*self
         };
@@ -174,139 +176,159 @@ impl<'a> Matcher<'a> {
     }
 
     #[inline(always)]
-    fn place(&self, position: u16) -> usize {
-        usize::from(position & self.ring_mask) + WINDOW
-    }
-
-    #[inline(always)]
-    fn latest(&self) -> u64 {
-        (self.cursor.window >> 64) as u64
-    }
-
-    #[inline(always)]
     fn bucket(&self) -> usize {
-        let key = self.latest() >> self.order_shift;
-        (key.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> self.index_shift) as usize
+        let product = self
+            .cursor
+            .latest
+            .swap_bytes()
+            .wrapping_mul(self.multiplier);
+        (product >> self.index_shift) as usize
     }
 
     #[inline(always)]
-    fn hits_at<S: Simd>(&self, simd: S, position: u16) -> u16 {
-        let place = self.place(position);
-        let theirs = u8x16::from_slice(simd, &self.ring[place - WINDOW..place]);
-        let ours: u8x16<S> =
-            u64x2::load_array(simd, [self.cursor.window as u64, self.latest()]).bitcast();
-        theirs.simd_eq(ours).to_bitmask() as u16
+    fn byte_at(&self, position: usize) -> u8 {
+        self.ring.read::<WINDOW, 1>(position)[0]
+    }
+
+    #[inline(always)]
+    fn window_at<S: Simd>(&self, simd: S, position: usize) -> u8x16<S> {
+        u8x16::load_array(simd, self.ring.read::<0, WINDOW>(position))
+    }
+
+    #[inline(always)]
+    fn hits_at<S: Simd>(&self, window: u8x16<S>, position: usize) -> u32 {
+        self.window_at(window.simd, position)
+            .simd_eq(window)
+            .to_bitmask() as u32
     }
 
     /// Starts a packet, matched against the one before.
     #[inline(always)]
-    pub fn start<S: Simd>(&self, simd: S) -> Match {
-        let position = self.cursor.previous_packet;
-        let hits = self.hits_at(simd, position);
+    pub fn start<S: Simd>(&self, simd: S) -> Match<S> {
+        let Cursor {
+            position: packet,
+            previous_packet: position,
+            ..
+        } = self.cursor;
+        let window = self.window_at(simd, packet);
         Match {
+            window,
             position,
-            hits,
-            packet: self.cursor.position,
-            offset: 0,
-            first: 0,
+            hits: self.hits_at(window, position),
+            predicted: 0,
+            packet,
         }
     }
 
     /// Ends the packet that `current` ran through.
     #[inline(always)]
-    pub fn finish(&mut self, current: &Match) {
+    pub fn finish<S: Simd>(&mut self, current: &Match<S>) {
         self.cursor.previous_packet = current.packet;
     }
 
-    /// Moves the match if there is a better one, and gathers what is known of the next byte.
+    /// Moves the match if there is a better one, and gathers what history knows of the next byte.
     #[inline(always)]
-    pub fn look<S: Simd>(&self, simd: S, current: &mut Match, lag: u8) -> Features {
-        let candidate = self.index[self.bucket()];
-        let candidate_hits = self.hits_at(simd, candidate);
-        let moved = likeness(candidate_hits) > likeness(current.hits);
+    pub fn look<S: Simd>(&self, current: &mut Match<S>, features: &mut Features) {
+        let candidate = usize::from(self.index.read::<0, 1>(self.bucket())[0]);
+        let candidate_hits = self.hits_at(current.window, candidate);
+        let (theirs, ours) = (likeness(candidate_hits), likeness(current.hits));
+        let moved = theirs > ours;
         current.position = select(moved, candidate, current.position);
         current.hits = select(moved, candidate_hits, current.hits);
 
-        let place = self.place(current.position);
-        let [before, guess, next] = *self.ring[place - 1..]
-            .first_chunk()
-            .expect("ring is padded");
-        let distance = self.cursor.position.wrapping_sub(current.position) & self.ring_mask;
-        let change = self.changes[usize::from(current.position & self.change_mask)];
-        let change = select(distance <= self.change_mask, change, 0);
-        let follower = self.ring[self.place(candidate)];
-        let column = self.cursor.position.wrapping_sub(current.packet);
-        let above = self.ring[self.place(self.cursor.previous_packet.wrapping_add(column))];
-        let miss = ((self.latest() >> 56) as u8).wrapping_sub(before);
-        let run = (!u32::from(current.hits) << 16 | 0x8000).leading_zeros() as usize;
-        let agreement = u8::from(follower == guess)
-            | u8::from(above == guess) << 1
-            | u8::from(moved) << 2
-            | ((candidate_hits >> 14) as u8) << 3;
+        let Cursor {
+            latest, position, ..
+        } = self.cursor;
+        let [before, guess, next] = self.ring.read::<{ WINDOW - 1 }, 3>(current.position);
+        current.predicted = guess;
+        let distance = position.wrapping_sub(current.position) & self.ring.mask();
+        let change = select(
+            distance <= self.changes.mask(),
+            self.changes.read::<0, 1>(current.position)[0],
+            0,
+        );
+        let follower = self.byte_at(candidate);
+        let offset = position.wrapping_sub(current.packet);
+        let miss = ((latest >> 56) as u8).wrapping_sub(before);
 
-        let [older_hits, hits] = current.hits.to_le_bytes();
-        let trend = guess.wrapping_add(change);
-        Features([
-            self.latest() & !0xFF,
-            u64::from_le_bytes([
-                guess,
-                next,
-                change,
-                trend,
-                follower,
-                above,
-                current.first,
-                miss,
-            ]),
-            u64::from_le_bytes([
-                older_hits,
-                hits,
-                RUN_CLASS[run & 31] | (current.hits.count_ones() as u8 / 4) << 4,
-                SIZE_CLASS[usize::from(change)],
-                SIZE_CLASS[usize::from(miss)],
-                agreement,
-                current.offset,
-                (distance | 1).ilog2() as u8,
-            ]),
-            lag.into(),
-        ])
+        features.0[..8].copy_from_slice(&(latest & !0xFF).to_le_bytes());
+        features[Feature::Guess] = guess;
+        features[Feature::NextGuess] = next;
+        features[Feature::Change] = change;
+        features[Feature::Trend] = guess.wrapping_add(change);
+        features[Feature::Follower] = follower;
+        features[Feature::LastGuess] = before;
+        features[Feature::Miss] = miss;
+        [features[Feature::OlderHits], features[Feature::Hits]] =
+            (current.hits as u16).to_le_bytes();
+        features[Feature::Likeness] = (theirs.max(ours) / 4) as u8;
+        features[Feature::ChangeSize] = SIZE_CLASS[usize::from(change)];
+        features[Feature::MissSize] = SIZE_CLASS[usize::from(miss)];
+        features[Feature::Agreement] = u8::from(moved) << 1 | u8::from(follower == guess);
+        features[Feature::Offset] = offset.min(255) as u8;
+        features[Feature::Distance] = (distance as u32).leading_zeros() as u8;
     }
 
     /// Adds the byte that came, and moves the match along.
     #[inline(always)]
-    pub fn advance(&mut self, current: &mut Match, features: &Features, byte: u8) {
-        let change = byte.wrapping_sub(features.get(Feature::Guess));
-        self.push(Cell { byte, change });
+    pub fn advance<S: Simd>(&mut self, current: &mut Match<S>, byte: u8) -> Undo {
+        let change = byte.wrapping_sub(current.predicted);
+
+        current.window = current.window.shift_elements_left::<1>(byte);
         current.position = current.position.wrapping_add(1);
-        current.hits = current.hits >> 1 | u16::from(change == 0) << 15;
-        current.first = select(current.offset == 0, byte, current.first);
-        current.offset = current.offset.saturating_add(1);
+        current.hits = (current.hits | u32::from(change == 0) << 16) >> 1;
+        self.push(Cell { byte, change })
     }
 
     #[inline(always)]
-    fn push(&mut self, cell: Cell) {
-        let position = self.cursor.position;
-        let (bucket, place) = (self.bucket(), self.place(position));
-        let byte = std::mem::replace(&mut self.ring[place], cell.byte);
-        let change = &mut self.changes[usize::from(position & self.change_mask)];
-        let change = std::mem::replace(change, cell.change);
-        let indexed = std::mem::replace(&mut self.index[bucket], position);
-        if let Some(journal) = &mut self.journal {
-            journal.push(Undo {
-                cell: Cell { byte, change },
-                bucket: bucket as u16,
-                position: indexed,
-            });
-        }
-        self.cursor.window = self.cursor.window >> 8 | u128::from(cell.byte) << 120;
+    fn push(&mut self, cell: Cell) -> Undo {
+        let (position, bucket) = (self.cursor.position, self.bucket());
+        let ([byte], [change]) = (
+            self.ring.read::<WINDOW, 1>(position),
+            self.changes.read::<0, 1>(position),
+        );
+        let [indexed] = self.index.read::<0, 1>(bucket);
+        self.write(position, cell);
+        self.index.write::<0>(bucket, position as u16);
+        self.cursor.latest = self.cursor.latest >> 8 | u64::from(cell.byte) << 56;
         self.cursor.position = position.wrapping_add(1);
+        Undo {
+            cell: Cell { byte, change },
+            bucket: bucket as u16,
+            position: indexed,
+        }
+    }
+
+    #[inline(always)]
+    pub fn keeps_journal(&self) -> bool {
+        self.journal.is_some()
+    }
+
+    /// Notes what [`Self::advance`] overwrote, if it will have to be taken back.
+    #[inline(always)]
+    pub fn note(&mut self, undos: &[Undo]) {
+        if let Some(journal) = &mut self.journal {
+            journal.extend_from_slice(undos);
+        }
+    }
+
+    #[inline(always)]
+    fn write(&mut self, position: usize, cell: Cell) {
+        self.ring.write::<WINDOW>(position, cell.byte);
+        self.changes.write::<0>(position, cell.change);
     }
 
     /// Adds a packet that was coded earlier.
     pub fn append(&mut self, packet: &[Cell]) {
         self.locally(|matcher| {
             matcher.cursor.previous_packet = matcher.cursor.position;
-            packet.iter().for_each(|&cell| matcher.push(cell));
+            if !matcher.keeps_journal() {
+                return packet.iter().for_each(|&cell| _ = matcher.push(cell));
+            }
+            for &cell in packet {
+                let undo = matcher.push(cell);
+                matcher.note(&[undo]);
+            }
         });
     }
 
@@ -315,14 +337,14 @@ impl<'a> Matcher<'a> {
     pub fn last_packet(&self, length: usize) -> impl ExactSizeIterator<Item = Cell> {
         let kept = length
             .min(MAX_KEPT)
-            .min(usize::from(self.change_mask & self.ring_mask)) as u16
+            .min(self.changes.mask() & self.ring.mask())
             + 1;
         let start = self.cursor.position.wrapping_sub(kept);
         (0..kept)
             .map(move |offset| start.wrapping_add(offset))
             .map(|position| Cell {
-                byte: self.ring[self.place(position)],
-                change: self.changes[usize::from(position & self.change_mask)],
+                byte: self.byte_at(position),
+                change: self.changes.read::<0, 1>(position)[0],
             })
     }
 
@@ -331,42 +353,34 @@ impl<'a> Matcher<'a> {
             return;
         };
         let mut position = self.cursor.position;
-        for undo in journal.drain(..).rev() {
+        for undo in journal.iter().rev() {
             position = position.wrapping_sub(1);
-            self.ring[self.place(position)] = undo.cell.byte;
-            self.changes[usize::from(position & self.change_mask)] = undo.cell.change;
-            self.index[usize::from(undo.bucket)] = undo.position;
+            self.write(position, undo.cell);
+            self.index.write::<0>(undo.bucket.into(), undo.position);
         }
+        journal.clear();
         // One huge packet must not cost memory for the rest of the connection.
         journal.shrink_to(Undo::USUAL);
     }
 }
 
-/// Hits, weighted so that each counts 7/8 of the one after it.
+/// Hits, weighted so that each counts about 7/8 of the one after it: from 0 to 824.
 #[inline(always)]
-fn likeness(hits: u16) -> u32 {
-    static WEIGHTS: [u8; 256] = {
-        let weights = [15, 17, 20, 23, 26, 30, 35, 40];
-        let mut table = [0; 256];
-        let mut hits = 1usize;
-        while hits < 256 {
-            table[hits] = table[hits & (hits - 1)] + weights[hits.trailing_zeros() as usize];
-            hits += 1;
-        }
-        table
-    };
-    let [older, recent] = hits
+fn likeness(hits: u32) -> u32 {
+    let [older, recent] = (hits as u16)
         .to_le_bytes()
-        .map(|half| u32::from(WEIGHTS[usize::from(half)]));
+        .map(|half| u32::from(RECENT_WEIGHTS[usize::from(half)]));
     3 * recent + older
 }
 
-static RUN_CLASS: [u8; 32] = {
-    let mut table = [0; 32];
-    let mut run = 0;
-    while run < 32 {
-        table[run as usize] = if run < 4 { run } else { 2 + run / 2 };
-        run += 1;
+/// The weight of eight hits, the latest in the top bit.
+pub(super) static RECENT_WEIGHTS: [u8; 256] = {
+    let weights = [15, 17, 20, 23, 26, 30, 35, 40];
+    let mut table = [0; 256];
+    let mut hits = 1usize;
+    while hits < 256 {
+        table[hits] = table[hits & (hits - 1)] + weights[hits.trailing_zeros() as usize];
+        hits += 1;
     }
     table
 };

@@ -2,6 +2,9 @@
 
 use fearless_simd::{i16x16, prelude::*, u8x16, u8x32, u16x16};
 
+use super::range::{Interval, Odds};
+use super::vectors::each;
+
 /// The logit of a flag counts in 1/1024 of a bit.
 pub(super) const FLAG_UNIT_BITS: u32 = 10;
 
@@ -25,19 +28,113 @@ pub(super) fn squash(logit: i32) -> u16 {
         }
         table
     };
-    let step = (logit >> (FLAG_UNIT_BITS - STEPS_A_BIT.ilog2())).clamp(-REACH, REACH - 1);
+    let step = (logit >> (FLAG_UNIT_BITS - STEPS_A_BIT.ilog2()))
+        .max(-REACH)
+        .min(REACH - 1);
     TABLE[(step + REACH) as usize]
 }
 
-/// Frequencies from 1 to 3968, in proportion to 2 to the power of each logit, for logits that
-/// count in `2^-(4 + extra_bits)` of a bit.
+/// How likely each of 16 symbols is.
+#[derive(Clone, Copy)]
+pub(super) struct Distribution<S: Simd> {
+    frequencies: u16x16<S>,
+    ends: u16x16<S>,
+    /// 2^32 over the sum of the frequencies.
+    scale: u32,
+    /// The symbols lie on a circle, which is turned to start with this one.
+    likeliest: u8,
+}
+
+impl<S: Simd> Distribution<S> {
+    /// From logits that count in `2^-(4 + extra_bits)` of a bit.
+    #[inline(always)]
+    pub fn of<const N: usize>(logits: [i16x16<S>; N], extra_bits: u32) -> [Self; N] {
+        let tops: [_; N] = tops(logits);
+        let below: [_; N] = each(
+            #[inline(always)]
+            |n| tops[n] - logits[n],
+        );
+        let frequencies: [_; N] = each(
+            #[inline(always)]
+            |n| frequencies(below[n].bitcast::<u16x16<S>>() >> extra_bits),
+        );
+        let ends: [_; N] = each(
+            #[inline(always)]
+            |n| running_sums(frequencies[n]),
+        );
+        each(
+            #[inline(always)]
+            |n| Self {
+                frequencies: frequencies[n],
+                ends: ends[n],
+                scale: u32::MAX / u32::from(ends[n][15]).max(1),
+                likeliest: below[n].simd_eq(0).to_bitmask().trailing_zeros() as u8,
+            },
+        )
+    }
+
+    /// Where a symbol starts and ends before the circle is turned.
+    #[inline(always)]
+    fn bounds(&self, symbol: u8) -> [u16; 2] {
+        let lane = usize::from(symbol & 15);
+        [self.ends[lane] - self.frequencies[lane], self.ends[lane]]
+            .map(|bound| ((u32::from(bound) * self.scale) >> 16) as u16)
+    }
+
+    /// One-hot minus the probabilities, out of 256.
+    #[inline(always)]
+    pub fn gradient(&self, symbol: u8) -> i16x16<S> {
+        static ONE_HOT: [i16; 32] = {
+            let mut lanes = [16; 32];
+            lanes[16] += 1 << 13;
+            lanes
+        };
+        let shares = multiply_high((self.frequencies << 3).bitcast(), (self.scale >> 6) as i16);
+        (i16x16::from_slice(shares.simd, &ONE_HOT[16 - usize::from(symbol & 15)..][..16]) - shares)
+            >> 5
+    }
+}
+
+impl<S: Simd> Odds for Distribution<S> {
+    #[inline(always)]
+    fn interval(&self, symbol: u8) -> Interval {
+        let [start, end] = self.bounds(symbol);
+        Interval {
+            start: start.wrapping_sub(self.bounds(self.likeliest)[0]),
+            width: end - start,
+        }
+    }
+
+    #[inline(always)]
+    fn symbol_at(&self, point: u16) -> u8 {
+        let point = point.wrapping_add(self.bounds(self.likeliest)[0]);
+        let unscaled = ((u32::from(point) << 16 | 0xFFFF) / self.scale) as u16;
+        (self.ends.simd_le(unscaled).to_bitmask() & 0x7FFF).count_ones() as u8
+    }
+}
+
+/// The greatest lane of each of one or two vectors, in all of its lanes. Two share their steps.
 #[inline(always)]
-pub(super) fn frequencies<S: Simd>(logits: i16x16<S>, extra_bits: u32) -> u16x16<S> {
+fn tops<S: Simd, const N: usize>(logits: [i16x16<S>; N]) -> [i16x16<S>; N] {
+    const { assert!(N == 1 || N == 2) };
+    let ((a, b), (c, d)) = (logits[0].split(), logits[N - 1].split());
+    let both = a.max(b).combine(c.max(d));
+    let both = both.max(both.slide_within_blocks::<4>(both));
+    let both = both.max(both.slide_within_blocks::<2>(both));
+    let (first, last) = both.max(both.slide_within_blocks::<1>(both)).split();
+    each(
+        #[inline(always)]
+        |n| i16x16::block_splat(if n == 0 { first } else { last }),
+    )
+}
+
+/// Frequencies from 3968 down to 1, which halve for each 16 that a lane is `below` the likeliest.
+#[inline(always)]
+fn frequencies<S: Simd>(below: u16x16<S>) -> u16x16<S> {
     const TOP: u16 = 12 * 16 - 1;
     const POWERS: [u8; 16] = [1, 2, 4, 8, 16, 32, 64, 128, 0, 0, 0, 0, 0, 0, 0, 0];
-    let simd = logits.simd;
-    let below: u16x16<S> = (i16x16::splat(simd, logits.reduce_max()) - logits).bitcast();
-    let level = u16x16::splat(simd, TOP).saturating_sub(below >> extra_bits);
+    let simd = below.simd;
+    let level = u16x16::splat(simd, TOP).saturating_sub(below);
     // AVX2 cannot shift 16-bit lanes by different counts, so look up both bytes of the power.
     let places: u8x32<S> = (((level >> 4) * 0x0101) ^ 0x0800).bitcast();
     let powers = u8x32::block_splat(u8x16::load_array(simd, POWERS));
@@ -47,19 +144,13 @@ pub(super) fn frequencies<S: Simd>(logits: i16x16<S>, extra_bits: u32) -> u16x16
 
 /// The sum of each lane and those before it.
 #[inline(always)]
-pub(super) fn running_sums<S: Simd>(values: u16x16<S>) -> u16x16<S> {
+fn running_sums<S: Simd>(values: u16x16<S>) -> u16x16<S> {
     let zero = u16x16::splat(values.simd, 0);
     let sums = values + zero.slide_within_blocks::<7>(values);
     let sums = sums + zero.slide_within_blocks::<6>(sums);
     let sums = sums + zero.slide_within_blocks::<4>(sums);
     let last = u8x32::from_fn(values.simd, |lane| 14 + lane as u8 % 2);
     sums + zero.slide::<8>(sums.swizzle_dyn_within_blocks(last))
-}
-
-/// How many of the rising `ends` are not above `target`.
-#[inline(always)]
-pub(super) fn count_up_to<S: Simd>(ends: u16x16<S>, target: u16) -> u8 {
-    ends.simd_le(target).to_bitmask().count_ones() as u8
 }
 
 /// The top half of each product.
@@ -87,9 +178,9 @@ mod tests {
 
     #[test]
     fn frequencies_halve_with_each_bit_and_never_vanish() {
-        let logits = std::array::from_fn(|lane| 100 - 16 * lane as i16);
+        let logits = std::array::from_fn(|lane| 100 - 32 * lane as i16);
         let ends = dispatch!(Level::new(), simd => {
-            running_sums(frequencies(i16x16::load_array(simd, logits), 0)).to_array()
+            Distribution::of([i16x16::load_array(simd, logits)], 1)[0].ends.to_array()
         });
         let expected = [
             3968, 5952, 6944, 7440, 7688, 7812, 7874, 7905, 7920, 7927, 7930, 7931, 7932, 7933,

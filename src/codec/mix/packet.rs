@@ -1,50 +1,20 @@
-//! Codes one packet: its bytes, then an end mark, on the best vector unit that the CPU has.
+//! Codes one packet: its bytes, then an end mark.
 
-use fearless_simd::{Simd, dispatch};
+use fearless_simd::{prelude::*, u8x64};
 
-use super::history::{END, Matcher};
-use super::kernel::Kernel;
-use super::lesson::Lesson;
+use super::feature::{Feature, Features};
+use super::history::{END, Match, Matcher, Undo};
+use super::kernel::{Kernel, Question};
+use super::lesson::{Lesson, Pupil};
 use super::profile::Profile;
-use super::range::{Coder, RangeDecoder, RangeEncoder};
+use super::range::{Interval, RangeDecoder, RangeEncoder};
+use super::vectors::{Vectors, with_vectors};
 use super::weights::Tables;
 use crate::codec::{Error, MAX_PACKET};
 
-/// The plain side of a packet: read when encoding, written when decoding.
-trait Plain {
-    /// The byte at `offset`, or `None` at the end. A decoder's answer is ignored.
-    fn get(&self, offset: usize) -> Option<u8>;
-    /// Stores a byte, if there is room.
-    fn put(&mut self, offset: usize, byte: u8) -> bool;
-}
-
-impl Plain for &[u8] {
-    #[inline(always)]
-    fn get(&self, offset: usize) -> Option<u8> {
-        <[u8]>::get(self, offset).copied()
-    }
-
-    #[inline(always)]
-    fn put(&mut self, _: usize, _: u8) -> bool {
-        true
-    }
-}
-
-impl Plain for &mut [u8] {
-    #[inline(always)]
-    fn get(&self, _: usize) -> Option<u8> {
-        None
-    }
-
-    #[inline(always)]
-    fn put(&mut self, offset: usize, byte: u8) -> bool {
-        self.get_mut(offset).map(|place| *place = byte).is_some()
-    }
-}
-
 /// What a mode codes with.
 pub(super) struct Engine<'a> {
-    pub vectors: fearless_simd::Level,
+    pub vectors: Vectors,
     pub profile: &'a Profile,
     /// Where the trainer collects each step.
     pub lessons: Option<&'a mut Vec<Lesson>>,
@@ -70,7 +40,21 @@ impl<'a> Engine<'a> {
     }
 
     pub fn encode(&mut self, pass: Pass, coder: &mut RangeEncoder, packet: &[u8]) {
-        self.code(pass, coder, packet);
+        let (vectors, profile) = (self.vectors, self.profile);
+        match (self.lessons.as_deref_mut(), profile.nibble_groups.len()) {
+            (None, 1) => {
+                with_vectors!(vectors, simd => encode::<_, 1>(simd, profile, (), pass, coder, packet))
+            }
+            (None, _) => {
+                with_vectors!(vectors, simd => encode::<_, 4>(simd, profile, (), pass, coder, packet))
+            }
+            (Some(pupil), 1) => {
+                with_vectors!(vectors, simd => encode::<_, 1>(simd, profile, pupil, pass, coder, packet))
+            }
+            (Some(pupil), _) => {
+                with_vectors!(vectors, simd => encode::<_, 4>(simd, profile, pupil, pass, coder, packet))
+            }
+        }
     }
 
     /// Goes through a packet as its encoder did, and writes nothing.
@@ -83,61 +67,186 @@ impl<'a> Engine<'a> {
     }
 
     pub fn decode(
-        &mut self,
+        &self,
         pass: Pass,
         coder: &mut RangeDecoder,
         out: &mut [u8],
     ) -> Result<usize, Error> {
         let cap = out.len().min(MAX_PACKET);
-        self.code(pass, coder, &mut out[..cap])
-            .ok_or(Error::OverCap(cap))
+        let (out, profile) = (&mut out[..cap], self.profile);
+        let length = match profile.nibble_groups.len() {
+            1 => {
+                with_vectors!(self.vectors, simd => decode::<_, 1>(simd, profile, pass, coder, out))
+            }
+            _ => {
+                with_vectors!(self.vectors, simd => decode::<_, 4>(simd, profile, pass, coder, out))
+            }
+        };
+        length.ok_or(Error::OverCap(cap))
     }
+}
 
-    fn code(&mut self, pass: Pass, coder: &mut impl Coder, plain: impl Plain) -> Option<usize> {
-        match self.profile.flag_groups.len() {
-            1 => dispatch!(self.vectors, simd => self.run::<_, 1>(simd, pass, coder, plain)),
-            _ => dispatch!(self.vectors, simd => self.run::<_, 4>(simd, pass, coder, plain)),
+#[inline(always)]
+fn decode<S: Simd, const GROUPS: usize>(
+    simd: S,
+    profile: &Profile,
+    pass: Pass,
+    coder: &mut RangeDecoder,
+    out: &mut [u8],
+) -> Option<usize> {
+    let Pass {
+        matcher,
+        mut tables,
+        adapt,
+        lag,
+    } = pass;
+    let guesses = profile.prior.guesses.as_ref();
+    let mut kernel = Kernel::<S, (), GROUPS>::new(simd, profile, &mut tables, adapt, ());
+    let (mut current, mut features) = (matcher.start(simd), Features::BLANK);
+    features[Feature::Lag] = lag;
+    let mut offset = 0;
+    loop {
+        matcher.look(&mut current, &mut features);
+        if let Some(guesses) = guesses {
+            guesses.advise(&mut features);
         }
+        let byte = match kernel.flag(coder, &features, Question::Guessed, false) {
+            true => features[Feature::Guess],
+            false => kernel.decode_nibbles(coder, &features),
+        };
+        let undo = matcher.advance(&mut current, byte);
+        matcher.note(&[undo]);
+        if byte == END && kernel.flag(coder, &features, Question::Ends, false) {
+            break;
+        }
+        *out.get_mut(offset)? = byte;
+        features[Feature::First] = out[0];
+        offset += 1;
     }
+    matcher.finish(&current);
+    *tables.gauges = kernel.finish();
+    Some(offset)
+}
 
-    #[inline(always)]
-    fn run<S: Simd, const GROUPS: usize>(
-        &mut self,
-        simd: S,
-        pass: Pass,
-        coder: &mut impl Coder,
-        mut plain: impl Plain,
-    ) -> Option<usize> {
-        let Pass {
-            matcher,
-            mut tables,
-            adapt,
-            lag,
-        } = pass;
-        let lessons = self.lessons.as_deref_mut();
-        let mut kernel = Kernel::<S, GROUPS>::new(simd, self.profile, &mut tables, adapt, lessons);
-        let length = matcher.locally(
-            #[inline(always)]
-            |matcher| {
-                let mut current = matcher.start(simd);
-                let mut offset = 0;
-                loop {
-                    let given = plain.get(offset);
-                    let features = matcher.look(simd, &mut current, lag);
-                    let byte = kernel.byte(coder, features, given.unwrap_or(END));
-                    matcher.advance(&mut current, &features, byte);
-                    if byte == END && kernel.end(coder, features, given.is_none()) {
-                        matcher.finish(&current);
-                        return Some(offset);
-                    }
-                    if !plain.put(offset, byte) {
-                        return None;
-                    }
-                    offset += 1;
-                }
-            },
-        );
-        *tables.gauges = kernel.finish();
-        length
+/// Flags that the encoder gathers before it codes them.
+const BATCH: usize = 64;
+
+/// The encoder knows all bytes ahead, and flags and nibbles use different tables. So it takes each
+/// kind of work for a batch of bytes in a loop of its own, with no branch that depends on the data.
+#[inline(always)]
+fn encode<S: Simd, const GROUPS: usize>(
+    simd: S,
+    profile: &Profile,
+    pupil: impl Pupil,
+    pass: Pass,
+    coder: &mut RangeEncoder,
+    packet: &[u8],
+) {
+    let Pass {
+        matcher,
+        mut tables,
+        adapt,
+        lag,
+    } = pass;
+    let guesses = profile.prior.guesses.as_ref();
+    let mut kernel = Kernel::<S, _, GROUPS>::new(simd, profile, &mut tables, adapt, pupil);
+    let mut current = matcher.start(simd);
+    let mut batch = [Features::BLANK; BATCH];
+    let first = packet.first().copied().unwrap_or(0);
+    let (mut bytes, mut misses) = ([0; BATCH], [0; BATCH]);
+    let mut intervals = [Interval::default(); 3 * BATCH + 1];
+    let mut offset = 0;
+    while offset <= packet.len() {
+        // A batch stops after a byte that marks an end, since a second flag follows that.
+        let rest = &packet[offset..packet.len().min(offset + BATCH)];
+        bytes.fill(END);
+        bytes[..rest.len()].copy_from_slice(rest);
+        let marks = u8x64::load_array(simd, bytes).simd_eq(END).to_bitmask();
+        let count = BATCH.min(marks.trailing_zeros() as usize + 1);
+        let marked = marks != 0;
+        let steps = batch.iter_mut().zip(&bytes[..count]);
+        if matcher.keeps_journal() {
+            let mut undos = [Undo::default(); BATCH];
+            run_through(
+                matcher,
+                &mut current,
+                steps,
+                #[inline(always)]
+                |step, undo| undos[step % BATCH] = undo,
+            );
+            matcher.note(&undos[..count]);
+        } else {
+            run_through(
+                matcher,
+                &mut current,
+                steps,
+                #[inline(always)]
+                |_, _| {},
+            );
+        }
+        for features in &mut batch[..count] {
+            (features[Feature::Lag], features[Feature::First]) = (lag, first);
+        }
+        if offset == 0 {
+            batch[0][Feature::First] = 0;
+        }
+        if let Some(guesses) = guesses {
+            batch[..count]
+                .iter_mut()
+                .for_each(|features| guesses.advise(features));
+        }
+        let mut missed = 0;
+
+        for (step, (features, &byte)) in batch[..count].iter().zip(&bytes).enumerate() {
+            let guessed = byte == features[Feature::Guess];
+            kernel.pupil.at(offset + step);
+            kernel.flag(
+                &mut intervals[step + 2 * missed..].iter_mut(),
+                features,
+                Question::Guessed,
+                guessed,
+            );
+            misses[missed % BATCH] = step as u8;
+            missed += usize::from(!guessed);
+        }
+        let place = count + 2 * missed;
+        for (earlier, &step) in misses[..missed].iter().enumerate() {
+            let step = usize::from(step) % BATCH;
+            kernel.pupil.at(offset + step);
+            intervals[step + 2 * earlier + 1..][..2]
+                .copy_from_slice(&kernel.encode_nibbles(&batch[step], bytes[step]));
+        }
+        offset += count;
+        if marked {
+            kernel.pupil.at(offset - 1);
+            kernel.flag(
+                &mut intervals[place..].iter_mut(),
+                &batch[count - 1],
+                Question::Ends,
+                offset > packet.len(),
+            );
+        }
+        coder.write(&intervals[..place + usize::from(marked)]);
     }
+    matcher.finish(&current);
+    *tables.gauges = kernel.finish();
+}
+
+/// Takes history through some bytes, and gathers the features of each.
+#[inline(always)]
+fn run_through<'a, S: Simd>(
+    matcher: &mut Matcher,
+    current: &mut Match<S>,
+    steps: impl Iterator<Item = (&'a mut Features, &'a u8)>,
+    mut note: impl FnMut(usize, Undo),
+) {
+    matcher.locally(
+        #[inline(always)]
+        |matcher| {
+            for (step, (features, &byte)) in steps.enumerate() {
+                matcher.look(current, features);
+                note(step, matcher.advance(current, byte));
+            }
+        },
+    );
 }

@@ -1,9 +1,9 @@
 //! Everything that two ends must agree on to code one direction in one mode.
 
-use super::feature::Context;
+use super::feature::Team;
 use super::group::Group;
 use super::history::HistoryShape;
-use super::weights::{Prior, TableShape};
+use super::weights::{Gauges, Prior, TableShape};
 
 /// The choices that training makes, apart from the prior.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -13,13 +13,18 @@ pub(super) struct Recipe {
     pub tables: TableShape,
     /// A slot's logits count in `2^-(4 + extra_bits)` of a bit.
     pub extra_bits: u8,
-    /// 8 or 32 contexts, and as many for nibbles.
-    pub flag_contexts: Vec<Context>,
-    pub nibble_contexts: Vec<Context>,
+    /// 2 or 8 teams, and as many for nibbles.
+    pub flag_teams: Vec<Team>,
+    pub nibble_teams: Vec<Team>,
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct Profile {
+    /// Whether the prior and the connection's own tables can be other than zero. Each that cannot
+    /// is skipped.
+    pub has_prior: bool,
+    pub has_own: bool,
+
     pub recipe: Recipe,
     pub prior: Prior,
     pub flag_groups: Vec<Group>,
@@ -29,11 +34,23 @@ pub(super) struct Profile {
 impl Profile {
     pub fn new(recipe: Recipe, prior: Prior) -> Self {
         Self {
-            flag_groups: Group::compile(&recipe.flag_contexts),
-            nibble_groups: Group::compile(&recipe.nibble_contexts),
+            has_prior: prior.shape() != TableShape::SMALLEST,
+            has_own: recipe
+                .flag_teams
+                .iter()
+                .chain(&recipe.nibble_teams)
+                .any(|team| team.rate > 0 || team.lone_rate > 0),
+            flag_groups: Group::compile(&recipe.flag_teams),
+            nibble_groups: Group::compile(&recipe.nibble_teams),
             recipe,
             prior,
         }
+    }
+
+    /// Whether there is a prior, and it suits the connection that has these gauges.
+    #[inline(always)]
+    pub fn is_trusted(&self, gauges: Gauges) -> bool {
+        self.has_prior && gauges.trust > Gauges::FULL_TRUST / 2
     }
 
     pub fn untrained(recipe: Recipe) -> Self {

@@ -1,5 +1,9 @@
 //! A range coder for short packets: it ends on the fewest bytes that, padded with zeros, land in
 //! the final interval.
+//!
+//! The likeliest symbol always has the lowest interval, so the likeliest packet takes no bytes.
+
+use std::hint::select_unpredictable as select;
 
 use crate::codec::Error;
 
@@ -14,31 +18,41 @@ pub(super) trait Coder {
     /// Codes a bit that is set with a probability of `set / 65536`, which is above 0. Only an
     /// encoder reads `bit`.
     fn bit(&mut self, set: u16, bit: bool) -> bool;
-
-    /// Codes one of 16 symbols. `ends` are their cumulative frequencies, and `scale` is at most
-    /// `2^32 / ends[15]`. Only an encoder reads `symbol`, and only a decoder calls `find`, which
-    /// counts the `ends` that are not above its argument.
-    fn symbol(
-        &mut self,
-        ends: &[u16; 16],
-        scale: u32,
-        symbol: u8,
-        find: impl FnOnce(u16) -> u8,
-    ) -> u8;
 }
 
-/// Where the interval of `symbol` starts, and its width.
-#[inline(always)]
-fn interval(ends: &[u16; 16], symbol: u8) -> (u64, u64) {
-    let symbol = usize::from(symbol & 15);
-    let before = ends[symbol.wrapping_sub(1) & 15];
-    let start = std::hint::select_unpredictable(symbol == 0, 0, before);
-    (start.into(), (ends[symbol] - start).into())
+/// How symbols share the numbers below 65536.
+pub(super) trait Odds {
+    fn interval(&self, symbol: u8) -> Interval;
+
+    /// The last symbol whose interval starts at or before `point`.
+    fn symbol_at(&self, point: u16) -> u8;
 }
 
-#[inline(always)]
-fn unit(range: u64, scale: u32) -> u64 {
-    ((u128::from(range) * u128::from(scale)) >> 32) as u64
+/// A symbol's part of 65536.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Interval {
+    pub start: u16,
+    pub width: u16,
+}
+
+impl Interval {
+    #[inline(always)]
+    fn of_bit(set: u16, bit: bool) -> Self {
+        let width = select(bit, set, set.wrapping_neg());
+        Self {
+            start: select(bit == (set >= 1 << 15), 0, width.wrapping_neg()),
+            width,
+        }
+    }
+}
+
+/// Notes intervals, for [`RangeEncoder::write`] to code later.
+impl Coder for std::slice::IterMut<'_, Interval> {
+    #[inline(always)]
+    fn bit(&mut self, set: u16, bit: bool) -> bool {
+        *self.next().expect("room for a flag") = Interval::of_bit(set, bit);
+        bit
+    }
 }
 
 pub(super) struct RangeEncoder<'a> {
@@ -97,18 +111,22 @@ impl<'a> RangeEncoder<'a> {
     }
 
     #[inline(always)]
-    fn narrow(&mut self, start: u64, range: u64) {
-        let carry;
-        (self.low, carry) = self.low.overflowing_add(start);
-        if carry {
-            self.sink.carry();
+    pub fn write(&mut self, intervals: &[Interval]) {
+        let (mut low, mut range) = (self.low, self.range);
+        for interval in intervals {
+            let (unit, carry);
+            unit = range >> 16;
+            (low, carry) = low.overflowing_add(unit * u64::from(interval.start));
+            if carry {
+                self.sink.carry();
+            }
+            range = unit * u64::from(interval.width);
+            if range >> 32 == 0 {
+                self.sink.push(&low.to_be_bytes()[..WORD]);
+                (low, range) = (low << 32, range << 32);
+            }
         }
-        self.range = range;
-        if range >> 32 == 0 {
-            self.sink.push(&self.low.to_be_bytes()[..WORD]);
-            self.low <<= 32;
-            self.range <<= 32;
-        }
+        (self.low, self.range) = (low, range);
     }
 
     /// Ends the packet. If it is over the limit, `packet` is written raw in its place and the
@@ -148,27 +166,8 @@ impl<'a> RangeEncoder<'a> {
 impl Coder for RangeEncoder<'_> {
     #[inline(always)]
     fn bit(&mut self, set: u16, bit: bool) -> bool {
-        let split = (self.range >> 16) * u64::from(set);
-        if bit {
-            self.narrow(0, split);
-        } else {
-            self.narrow(split, self.range - split);
-        }
+        self.write(&[Interval::of_bit(set, bit)]);
         bit
-    }
-
-    #[inline(always)]
-    fn symbol(
-        &mut self,
-        ends: &[u16; 16],
-        scale: u32,
-        symbol: u8,
-        _: impl FnOnce(u16) -> u8,
-    ) -> u8 {
-        let unit = unit(self.range, scale);
-        let (start, width) = interval(ends, symbol);
-        self.narrow(unit * start, unit * width);
-        symbol
     }
 }
 
@@ -213,22 +212,19 @@ pub(super) struct RangeDecoder<'a> {
 impl RangeDecoder<'_> {
     #[inline(always)]
     fn next_word(&mut self) -> u64 {
-        if let Some((word, rest)) = self.input.split_first_chunk::<WORD>() {
-            self.input = rest;
-            return u32::from_be_bytes(*word).into();
+        let mut word = 0;
+        for _ in 0..WORD {
+            word = word << 8 | u64::from(self.input.split_off_first().copied().unwrap_or(0));
         }
-        let tail = std::mem::take(&mut self.input);
-        tail.iter()
-            .zip([24, 16, 8])
-            .map(|(&byte, shift)| u64::from(byte) << shift)
-            .sum()
+        word
     }
 
     #[inline(always)]
-    fn narrow(&mut self, start: u64, range: u64) {
-        self.offset -= start;
-        self.range = range;
-        if range >> 32 == 0 {
+    fn narrow(&mut self, interval: Interval) {
+        let unit = self.range >> 16;
+        self.offset -= unit * u64::from(interval.start);
+        self.range = unit * u64::from(interval.width);
+        if self.range >> 32 == 0 {
             self.offset = (self.offset << 32) | self.next_word();
             self.range <<= 32;
         }
@@ -238,23 +234,25 @@ impl RangeDecoder<'_> {
 impl Coder for RangeDecoder<'_> {
     #[inline(always)]
     fn bit(&mut self, set: u16, _: bool) -> bool {
-        let split = (self.range >> 16) * u64::from(set);
-        let bit = self.offset < split;
-        if bit {
-            self.narrow(0, split);
+        // A branch, so that the CPU can run ahead on the likely answer.
+        if (self.offset < (self.range >> 16) * u64::from(set.max(set.wrapping_neg())))
+            == (set >= 1 << 15)
+        {
+            self.narrow(Interval::of_bit(set, true));
+            true
         } else {
-            self.narrow(split, self.range - split);
+            self.narrow(Interval::of_bit(set, false));
+            false
         }
-        bit
     }
+}
 
+impl RangeDecoder<'_> {
     #[inline(always)]
-    fn symbol(&mut self, ends: &[u16; 16], scale: u32, _: u8, find: impl FnOnce(u16) -> u8) -> u8 {
-        let unit = unit(self.range, scale);
+    pub fn symbol(&mut self, odds: &impl Odds) -> u8 {
         // Only corrupt input lies past the last symbol.
-        let symbol = find((self.offset / unit).min(u64::from(ends[15] - 1)) as u16);
-        let (start, width) = interval(ends, symbol);
-        self.narrow(unit * start, unit * width);
+        let symbol = odds.symbol_at((self.offset / (self.range >> 16)).min(0xFFFF) as u16);
+        self.narrow(odds.interval(symbol));
         symbol
     }
 }

@@ -8,8 +8,8 @@ pub(super) enum Role {
     Stream,
     Datagram,
     Acked,
-    StreamFast,
     StreamMax,
+    StreamFast,
 }
 
 impl Role {
@@ -17,9 +17,11 @@ impl Role {
         Self::Stream,
         Self::Datagram,
         Self::Acked,
-        Self::StreamFast,
         Self::StreamMax,
+        Self::StreamFast,
     ];
+    /// Those that mix contexts, and so have a [`Profile`](super::profile::Profile).
+    pub const MIXING: [Self; 4] = [Self::Stream, Self::Datagram, Self::Acked, Self::StreamMax];
 
     pub fn new(mode: Mode, level: Level) -> Self {
         match (mode, level) {

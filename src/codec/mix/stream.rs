@@ -39,12 +39,7 @@ impl Stream {
         coder.finish(packet);
     }
 
-    pub fn decode(
-        &mut self,
-        mut engine: Engine,
-        input: &[u8],
-        out: &mut [u8],
-    ) -> Result<usize, Error> {
+    pub fn decode(&mut self, engine: Engine, input: &[u8], out: &mut [u8]) -> Result<usize, Error> {
         match Input::new(input) {
             Input::Coded(mut coder) => self.pass(|pass| engine.decode(pass, &mut coder, out)),
             Input::Raw(packet) => {

@@ -1,5 +1,9 @@
 //! The tables of logits: a model's, which all connections read, and each connection's own.
 
+use std::hint::select_unpredictable as select;
+
+use super::feature::{Feature, Features};
+
 /// The logits of the 16 values of a nibble.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(align(16))]
@@ -20,12 +24,53 @@ impl TableShape {
     };
 }
 
+/// The byte that usually comes next.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Guess {
+    pub byte: u8,
+    /// It is preferred to a match of less likeness than this.
+    pub strength: u8,
+}
+
+/// A guess for each hash of the packet's last `order` bytes. It stands in for history.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Guesses {
+    pub order: u8,
+    pub entries: Box<[Guess]>,
+}
+
+impl Guesses {
+    /// Makes the learned guess the `Guess` where the match is weaker. The other becomes `Follower`.
+    #[inline(always)]
+    pub fn advise(&self, features: &mut Features) {
+        let learned = self.entries[self.place(u64::from_le_bytes(
+            *features.0.first_chunk().expect("32 bytes"),
+        ))];
+        let (matched, preferred) = (
+            features[Feature::Guess],
+            learned.strength > features[Feature::Likeness],
+        );
+        features[Feature::Guess] = select(preferred, learned.byte, matched);
+        features[Feature::Follower] = select(preferred, matched, learned.byte);
+        features[Feature::Agreement] =
+            learned.strength & 0xE0 | u8::from(preferred) << 1 | u8::from(learned.byte == matched);
+    }
+
+    /// The top byte of `latest` is the latest.
+    #[inline(always)]
+    pub fn place(&self, latest: u64) -> usize {
+        let hash = (latest >> (64 - 8 * self.order)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        (((hash >> 32) * self.entries.len() as u64) >> 32) as usize
+    }
+}
+
 /// What training learned.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Prior {
     /// In 1/32 of a bit.
     pub flags: Box<[i8]>,
     pub slots: Box<[Slot]>,
+    pub guesses: Option<Guesses>,
 }
 
 impl Prior {
@@ -35,6 +80,7 @@ impl Prior {
         Self {
             flags: vec![0; 1 << shape.flag_bits].into(),
             slots: vec![Slot::default(); 1 << shape.slot_bits].into(),
+            guesses: None,
         }
     }
 
@@ -94,6 +140,10 @@ impl Weights {
             slots: &mut self.slots,
             gauges: &mut self.gauges,
         }
+    }
+
+    pub fn gauges(&self) -> Gauges {
+        self.gauges
     }
 
     /// Becomes a copy of `other`, which has the same shape, without allocating.

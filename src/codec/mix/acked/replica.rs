@@ -20,9 +20,11 @@ const MARGIN: usize = 8;
 /// The most packets by which the trailing history falls behind the one being studied. It bounds
 /// the store, whatever a packet claims as its base.
 const MAX_TRAIL: usize = 128;
-/// Every packet is studied at first, and later one in `SAMPLING`, to save time.
+/// Every packet is studied at first, and later only a sample, to save time: one in so many, and
+/// fewer where a prior does most of the work.
 const EAGER_COMMITS: u64 = 256;
-const SAMPLING: u32 = 4;
+const SAMPLING: u32 = 3;
+const SAMPLING_WITH_PRIOR: u32 = 12;
 
 /// Tables, and the base from which on they were in use.
 struct Generation {
@@ -93,6 +95,12 @@ impl Replica {
         let end = committed.len() - MARGIN;
         let mut bytes = [0; MAX_KEPT + 1];
         let mut trailed = 0;
+        let trusted = engine.profile.is_trusted(self.current.weights.gauges());
+        let sampling = if trusted {
+            SAMPLING_WITH_PRIOR
+        } else {
+            SAMPLING
+        };
         for (place, entry) in committed.iter().enumerate().take(end).skip(self.studied) {
             let floor = place
                 .checked_sub(MAX_TRAIL)
@@ -111,7 +119,7 @@ impl Replica {
                     .wrapping_sub((end - place) as u16)
                     .into(),
             );
-            if self.commits <= EAGER_COMMITS || draw.is_multiple_of(SAMPLING) {
+            if self.commits <= EAGER_COMMITS || draw.is_multiple_of(sampling) {
                 let cells = self.store.cells(entry);
                 bytes
                     .iter_mut()
@@ -155,7 +163,7 @@ impl Replica {
             Ok(length)
         };
         let Some(lag) = base.map(|base| lag_feature(number - base)) else {
-            return fresh_pass(&datagram.recipe, work);
+            return fresh_pass(datagram, work);
         };
         let mut generations = [Some(&mut self.current), self.previous.as_mut()]
             .into_iter()

@@ -7,13 +7,14 @@ use sha2::{Digest, Sha256};
 
 use super::{Expected, ModelError, ModelHash};
 use crate::codec::Direction;
-use crate::codec::mix::codec::Profiles;
 use crate::codec::mix::datagram;
-use crate::codec::mix::feature::{Context, Feature};
+use crate::codec::mix::fast::{FastProfile, FastRecipe, Masks, Starts};
+use crate::codec::mix::feature::{Context, Feature, Team};
 use crate::codec::mix::history::HistoryShape;
 use crate::codec::mix::profile::{Profile, Recipe};
+use crate::codec::mix::profiles::Profiles;
 use crate::codec::mix::role::Role;
-use crate::codec::mix::weights::{Prior, Slot, TableShape};
+use crate::codec::mix::weights::{Guess, Guesses, Prior, Slot, TableShape};
 
 const LARGEST_HISTORY: HistoryShape = HistoryShape {
     ring_bits: 16,
@@ -58,10 +59,13 @@ impl Content {
             );
         }
         let start = out.len();
-        self.profiles
-            .as_flattened()
-            .iter()
-            .for_each(|profile| write_profile(profile, &mut out));
+        for profiles in &self.profiles {
+            profiles
+                .mixing
+                .iter()
+                .for_each(|profile| write_profile(profile, &mut out));
+            write_fast(&profiles.fast, &mut out);
+        }
         let hash = hash(&out[start..]);
         (out, hash)
     }
@@ -105,21 +109,60 @@ fn write_profile(Profile { recipe, prior, .. }: &Profile, out: &mut Vec<u8>) {
             .into_iter()
             .flat_map(|shape| [shape.flag_bits, shape.slot_bits]),
     );
-    out.extend([recipe.extra_bits, recipe.flag_contexts.len() as u8]);
-    for context in recipe.flag_contexts.iter().chain(&recipe.nibble_contexts) {
-        out.extend([context.rate, context.base as u8]);
-        out.extend(
-            context
-                .parts
-                .iter()
-                .flat_map(|&(feature, mask)| [feature as u8, mask]),
-        );
+    out.extend([recipe.extra_bits, recipe.nibble_teams.len() as u8]);
+    for team in recipe.flag_teams.iter().chain(&recipe.nibble_teams) {
+        out.extend([team.rate, team.lone_rate]);
+        for context in team.contexts {
+            out.push(context.base as u8);
+            out.extend(
+                context
+                    .parts
+                    .iter()
+                    .flat_map(|&(feature, mask)| [feature as u8, mask]),
+            );
+        }
     }
     let logits = prior
         .flags
         .iter()
         .chain(prior.slots.iter().flat_map(|slot| &slot.0));
     out.extend(logits.map(|&logit| logit as u8));
+    match &prior.guesses {
+        None => out.push(0),
+        Some(Guesses { order, entries }) => {
+            out.extend([*order, entries.len().ilog2() as u8]);
+            out.extend(
+                entries
+                    .iter()
+                    .flat_map(|guess| [guess.byte, guess.strength]),
+            );
+        }
+    }
+}
+
+fn write_fast(profile: &FastProfile, out: &mut Vec<u8>) {
+    for FastRecipe {
+        own,
+        prior,
+        relative,
+        rate_shift,
+    } in [profile.recipe, profile.fallback]
+    {
+        out.extend(
+            [own.run, own.literal, prior.run, prior.literal]
+                .into_iter()
+                .flat_map(u64::to_le_bytes),
+        );
+        out.extend([relative.into(), rate_shift]);
+    }
+    out.extend((profile.prior.len() as u32).to_le_bytes());
+    out.extend(
+        profile
+            .prior
+            .iter()
+            .flat_map(|starts| starts.0)
+            .flat_map(i16::to_le_bytes),
+    );
 }
 
 struct Reader<'a>(&'a [u8]);
@@ -137,13 +180,12 @@ impl<'a> Reader<'a> {
         Ok(self.take(1)?[0])
     }
 
+    fn array<const N: usize>(&mut self) -> Result<[u8; N], ModelError> {
+        Ok(self.take(N)?.try_into().expect("N bytes were taken"))
+    }
+
     fn word(&mut self) -> Result<u32, ModelError> {
-        Ok(u32::from_le_bytes([
-            self.byte()?,
-            self.byte()?,
-            self.byte()?,
-            self.byte()?,
-        ]))
+        self.array().map(u32::from_le_bytes)
     }
 
     fn within(&mut self, range: RangeInclusive<u8>) -> Result<u8, ModelError> {
@@ -176,13 +218,55 @@ impl<'a> Reader<'a> {
     }
 
     fn profiles(&mut self) -> Result<Profiles, ModelError> {
-        let profiles = Role::ALL
+        let mixing = Role::MIXING
             .into_iter()
             .map(|role| self.profile(role).map(Arc::new));
-        Ok(profiles
+        let mixing = mixing
             .collect::<Result<Vec<_>, _>>()?
             .try_into()
-            .expect("one for each role"))
+            .expect("one for each role");
+        Ok(Profiles {
+            mixing,
+            fast: Arc::new(self.fast()?),
+        })
+    }
+
+    fn fast(&mut self) -> Result<FastProfile, ModelError> {
+        let (recipe, fallback) = (self.fast_recipe()?, self.fast_recipe()?);
+        let entries = self.word()?;
+        let starts = |_| {
+            let lanes = self.array::<32>()?;
+            let starts = Starts(std::array::from_fn(|lane| {
+                i16::from_le_bytes(lanes.as_chunks().0[lane])
+            }));
+            Some(starts).filter(Starts::is_valid).ok_or(OUT_OF_RANGE)
+        };
+        let prior = (0..entries).map(starts).collect::<Result<_, _>>()?;
+        Ok(FastProfile {
+            recipe,
+            fallback,
+            prior,
+        })
+    }
+
+    fn fast_recipe(&mut self) -> Result<FastRecipe, ModelError> {
+        let mut mask = || self.array().map(u64::from_le_bytes);
+        let (own, prior) = (
+            Masks {
+                run: mask()?,
+                literal: mask()?,
+            },
+            Masks {
+                run: mask()?,
+                literal: mask()?,
+            },
+        );
+        Ok(FastRecipe {
+            own,
+            prior,
+            relative: self.one_of(&[false, true])?,
+            rate_shift: self.within(1..=10)?,
+        })
     }
 
     fn profile(&mut self, role: Role) -> Result<Profile, ModelError> {
@@ -198,21 +282,24 @@ impl<'a> Reader<'a> {
         };
         let (tables, prior) = (self.shape(largest_tables)?, self.shape(LARGEST_TABLES)?);
         let extra_bits = self.within(0..=3)?;
-        let count = Some(self.byte()?)
-            .filter(|count| [8, 32].contains(count))
-            .ok_or(OUT_OF_RANGE)?;
-        let mut contexts = || {
-            (0..count)
-                .map(|_| self.context())
-                .collect::<Result<Vec<_>, _>>()
+        let count = self.byte()?;
+        let flag_count = match count {
+            2 => 1,
+            8 => 8,
+            _ => return Err(OUT_OF_RANGE),
         };
-        let (flag_contexts, nibble_contexts) = (contexts()?, contexts()?);
+        let flag_teams = (0..flag_count)
+            .map(|_| self.team(false))
+            .collect::<Result<_, _>>()?;
+        let nibble_teams = (0..count)
+            .map(|team| self.team(team % 2 == 1))
+            .collect::<Result<_, _>>()?;
         let recipe = Recipe {
             history,
             tables,
             extra_bits,
-            flag_contexts,
-            nibble_contexts,
+            flag_teams,
+            nibble_teams,
         };
         Ok(Profile::new(recipe, self.prior(prior)?))
     }
@@ -224,14 +311,26 @@ impl<'a> Reader<'a> {
         })
     }
 
-    fn context(&mut self) -> Result<Context, ModelError> {
-        let rate = self.within(0..=Context::MAX_RATE)?;
-        let base = self.one_of(&Feature::ALL[..Feature::BASES])?;
+    fn team(&mut self, has_bases: bool) -> Result<Team, ModelError> {
+        let (rate, lone_rate) = (
+            self.within(0..=Team::MAX_RATE)?,
+            self.within(0..=Team::MAX_RATE)?,
+        );
+        let bases = &Feature::ALL[..if has_bases { Feature::BASES } else { 1 }];
+        let mut context = || self.context(bases);
+        Ok(Team {
+            rate,
+            lone_rate,
+            contexts: [context()?, context()?, context()?, context()?],
+        })
+    }
+
+    fn context(&mut self, bases: &[Feature]) -> Result<Context, ModelError> {
+        let base = self.one_of(bases)?;
         let mut part = || Ok((self.one_of(&Feature::ALL)?, self.byte()?));
         Ok(Context {
             parts: [part()?, part()?, part()?, part()?],
             base,
-            rate,
         })
     }
 
@@ -247,6 +346,22 @@ impl<'a> Reader<'a> {
             slots: slots
                 .map(|slot| Slot(slot.map(|logit| logit as i8)))
                 .collect(),
+            guesses: self.guesses()?,
         })
+    }
+
+    fn guesses(&mut self) -> Result<Option<Guesses>, ModelError> {
+        let order = self.within(0..=7)?;
+        if order == 0 {
+            return Ok(None);
+        }
+        let bits = self.within(0..=LARGEST_TABLES.flag_bits)?;
+        let entries = self.take(2 << bits)?.as_chunks().0.iter();
+        Ok(Some(Guesses {
+            order,
+            entries: entries
+                .map(|&[byte, strength]| Guess { byte, strength })
+                .collect(),
+        }))
     }
 }

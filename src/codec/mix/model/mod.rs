@@ -7,7 +7,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::Level;
-use super::codec::Profiles;
+use super::profiles::Profiles;
 use crate::codec::{Direction, Mode};
 pub(super) use content::Content;
 

@@ -1,17 +1,16 @@
 //! Fits one direction: holds packets out, chooses a recipe, learns a prior, and scores it.
 
-use std::sync::Arc;
-
 use super::learner::Learner;
 use super::pool::{Packet, Pool, prefix, size};
 use super::secrets::{self, Standing};
-use super::{play, search};
-use crate::codec::Direction;
-use crate::codec::mix::Expected;
-use crate::codec::mix::codec::UNTRAINED;
-use crate::codec::mix::profile::{Profile, Recipe};
+use super::{fast, guesses, play, search};
+use crate::codec::mix::fast::FastRecipe;
+use crate::codec::mix::profile::Recipe;
+use crate::codec::mix::profiles::{Profiles, UNTRAINED};
 use crate::codec::mix::role::Role;
 use crate::codec::mix::weights::TableShape;
+use crate::codec::mix::{Expected, defaults};
+use crate::codec::{Direction, Mode};
 
 /// With fewer bytes than this, no score could show that training helped.
 const LEAST_BYTES: usize = 2 << 10;
@@ -29,11 +28,13 @@ pub(super) struct Course<'a> {
     trial: Vec<Packet<'a>>,
     standings: Vec<Standing>,
     single: bool,
+    /// Whether this direction has more bytes than the other.
+    busier: bool,
     split_connection: bool,
 }
 
 impl<'a> Course<'a> {
-    pub fn new(pool: &'a Pool) -> Self {
+    pub fn new(pool: &'a Pool, busier: bool) -> Self {
         let connections = pool.connections();
         let (standings, single) = (secrets::judge(&connections), connections.len() == 1);
         let total = total(&connections);
@@ -44,6 +45,7 @@ impl<'a> Course<'a> {
                 trial: vec![],
                 standings,
                 single,
+                busier,
                 split_connection: false,
             };
         }
@@ -71,6 +73,7 @@ impl<'a> Course<'a> {
             held_out,
             standings,
             single,
+            busier,
             split_connection,
         }
     }
@@ -85,18 +88,24 @@ impl<'a> Course<'a> {
         self.split_connection
     }
 
+    /// The trial packets to learn from, and those to score on.
+    fn split_trial(&self) -> (&[Packet<'a>], &[Packet<'a>]) {
+        self.trial.split_at(self.trial.len() * 2 / 3)
+    }
+
     fn trials(&self, role: Role) -> usize {
         match role {
             _ if size(&self.trial) < LEAST_TO_SEARCH => 0,
             Role::StreamMax => 10,
-            _ => 96,
+            Role::StreamFast => 256,
+            _ => 80,
         }
     }
 
     /// What [`Self::fit`] will report in all.
     pub fn work(&self, role: Role) -> u64 {
         let bytes =
-            self.trials(role) * size(&self.trial) + total(&self.taught) + 3 * total(&self.held_out);
+            self.trials(role) * size(&self.trial) + total(&self.taught) + 2 * total(&self.held_out);
         bytes as u64 * slowness(role)
     }
 
@@ -106,38 +115,19 @@ impl<'a> Course<'a> {
         direction: Direction,
         role: Role,
         advance: &impl Fn(u64),
-    ) -> Option<(Arc<Profile>, Expected)> {
-        let (mode, level) = role.mode_and_level();
+    ) -> Option<(Profiles, Expected)> {
+        let raw = Some(total(&self.held_out)).filter(|&raw| raw > 0)?;
         let advance = |bytes: usize| advance(bytes as u64 * slowness(role));
-        let teach = |learner: &mut Learner, packets: &[Packet]| {
-            let written = play::teach(learner, mode, packets, &self.standings);
-            advance(size(packets));
-            written
+        let (scored, finished) = match role {
+            Role::StreamFast => self.fit_fast(&advance),
+            _ => self.fit_mixing(role, &advance),
         };
-        let untrained = &UNTRAINED[role as usize];
-        let learner =
-            |recipe: &Recipe, bytes| Learner::new(recipe.clone(), prior_shape(role, bytes));
-        let recipe = search::improve(untrained.recipe.clone(), self.trials(role), |recipe| {
-            teach(&mut learner(recipe, size(&self.trial)), &self.trial)
-        });
-        let mut learner = learner(&recipe, total(&self.taught));
-
-        self.taught
-            .iter()
-            .for_each(|packets| _ = teach(&mut learner, packets));
-
-        let raw = total(&self.held_out);
-        if raw == 0 {
-            return None;
-        }
-        let held_out: Vec<_> = self.held_out.iter().map(Vec::as_slice).collect();
-        let without = play::score(untrained, role, &held_out);
-        let with = play::score(&Arc::new(learner.profile.clone()), role, &held_out);
-        advance(2 * raw);
-        held_out
-            .iter()
-            .for_each(|packets| _ = teach(&mut learner, packets));
-
+        let (with, without) = (
+            play::score(&scored, role, &self.held_out),
+            play::score(&UNTRAINED, role, &self.held_out),
+        );
+        advance(raw);
+        let (mode, level) = role.mode_and_level();
         let expected = Expected {
             direction,
             mode,
@@ -148,12 +138,93 @@ impl<'a> Course<'a> {
         };
         Some((
             if with < without {
-                Arc::new(learner.profile)
+                finished
             } else {
-                untrained.clone()
+                UNTRAINED.clone()
             },
             expected,
         ))
+    }
+
+    /// The profile without the held-out packets, and with them.
+    fn fit_mixing(&self, role: Role, advance: &impl Fn(usize)) -> (Profiles, Profiles) {
+        let teach = |learner: &mut Learner, packets: &[Packet]| {
+            advance(size(packets));
+            play::teach(
+                learner,
+                role.mode_and_level().0,
+                packets,
+                Some(&self.standings),
+            )
+        };
+        // The longer their context, the more of a lone connection the guesses could spell out.
+        let order = if self.single { 2 } else { 3 };
+        let guesses = (role == Role::Datagram).then(|| {
+            guesses::learn(
+                order,
+                prior_shape(role, total(&self.taught), self.busier).slot_bits - 1,
+                &self.taught,
+                &self.standings,
+            )
+        });
+        let learner = |recipe: &Recipe, bytes| {
+            Learner::new(
+                recipe.clone(),
+                prior_shape(role, bytes, self.busier),
+                guesses.clone(),
+            )
+        };
+        let recipe = search::improve(
+            defaults::recipe(role, true),
+            self.trials(role),
+            search::vary,
+            |recipe| {
+                let learner = &mut learner(recipe, size(&self.trial));
+                if role != Role::Datagram {
+                    return teach(learner, &self.trial);
+                }
+                // A prior that is scored as it learns would stand in for the history that this mode lacks.
+                let (first, last) = self.split_trial();
+                teach(learner, first);
+                advance(size(last));
+                play::teach(learner, Mode::Datagram, last, None)
+            },
+        );
+        let mut learner = learner(&recipe, total(&self.taught));
+        self.taught
+            .iter()
+            .for_each(|packets| _ = teach(&mut learner, packets));
+        let scored = Profiles::with(role, learner.profile.clone());
+        self.held_out
+            .iter()
+            .for_each(|packets| _ = teach(&mut learner, packets));
+        (scored, Profiles::with(role, learner.profile))
+    }
+
+    /// The same for `mix-fast`.
+    fn fit_fast(&self, advance: &impl Fn(usize)) -> (Profiles, Profiles) {
+        let entries =
+            1 << prior_shape(Role::StreamFast, total(&self.taught), self.busier).slot_bits;
+        let (counted, tried) = self.split_trial();
+        let recipe = search::improve(
+            FastRecipe::UNTRAINED,
+            self.trials(Role::StreamFast),
+            fast::vary,
+            |&recipe| {
+                advance(size(&self.trial));
+                fast::cost(
+                    &fast::count(recipe, entries, [counted].into_iter(), &self.standings),
+                    tried,
+                )
+            },
+        );
+        let count = |held_out: &[Vec<Packet<'a>>]| {
+            let connections = self.taught.iter().chain(held_out).map(Vec::as_slice);
+            Profiles::with_fast(fast::count(recipe, entries, connections, &self.standings))
+        };
+        let profiles = (count(&[]), count(&self.held_out));
+        advance(total(&self.taught) + total(&self.held_out));
+        profiles
     }
 }
 
@@ -172,17 +243,29 @@ fn pieces<'a>(connections: &[Vec<Packet<'a>>]) -> Vec<Packet<'a>> {
 }
 
 fn slowness(role: Role) -> u64 {
-    if role == Role::StreamMax { 4 } else { 1 }
+    match role {
+        Role::StreamFast => 1,
+        Role::StreamMax => 20,
+        _ => 4,
+    }
 }
 
-/// Tables that suit this much data. The largest keep a whole model under 4 MiB.
-fn prior_shape(role: Role, bytes: usize) -> TableShape {
-    let largest = if role == Role::StreamMax { 15 } else { 14 };
-    let slot_bits = ((bytes | 1).ilog2() as u8)
-        .saturating_sub(2)
-        .clamp(8, largest);
+/// Tables that suit this much data. The largest keep a whole model under 4 MiB, of which the busier
+/// direction has four fifths. `datagram` has nothing but its prior, and gains most from room.
+fn prior_shape(role: Role, bytes: usize, busier: bool) -> TableShape {
+    let (flag_bits, slot_bits): (u8, u8) = match role {
+        Role::Stream => (16, 14),
+        Role::Datagram => (16, 16),
+        Role::Acked => (16, 15),
+        Role::StreamMax => (18, 15),
+        Role::StreamFast => (0, 13),
+    };
+    let halvings = 19u8
+        .saturating_sub((bytes | 1).ilog2() as u8)
+        .clamp(if busier { 0 } else { 2 }, 6);
+
     TableShape {
-        flag_bits: slot_bits + if role == Role::StreamMax { 3 } else { 2 },
-        slot_bits,
+        flag_bits: flag_bits.saturating_sub(halvings),
+        slot_bits: slot_bits - halvings,
     }
 }

@@ -5,7 +5,12 @@
 use super::secrets::Standing;
 use crate::codec::mix::lesson::Lesson;
 use crate::codec::mix::profile::{Profile, Recipe};
-use crate::codec::mix::weights::{Prior, TableShape};
+use crate::codec::mix::weights::{Guesses, Prior, TableShape};
+
+/// An entry's step is its error over the root of its squared errors so far, plus one of these. The
+/// second is so large that a private byte cannot be told from the entries that it moves.
+const SHARED_CAUTION: f32 = 1.0;
+const PRIVATE_CAUTION: f32 = 2000.0;
 
 /// An entry of the prior before it is rounded, and the squared errors that it has seen.
 #[derive(Clone, Copy, Default)]
@@ -20,19 +25,23 @@ pub(super) struct Learner {
     slots: Vec<Exact<[f32; 16]>>,
     /// The first step of a flag and of a slot, in their units.
     rates: (f32, f32),
-    caution: (f32, f32),
 }
 
 impl Learner {
-    pub fn new(recipe: Recipe, shape: TableShape) -> Self {
-        let bits = 0.9 / (recipe.flag_contexts.len() as f32).sqrt();
+    pub fn new(recipe: Recipe, shape: TableShape, guesses: Option<Guesses>) -> Self {
+        let bits = 0.55 / (recipe.nibble_teams.len() as f32).sqrt();
         Self {
             rates: (
                 bits * (1 << Prior::FLAG_UNIT_BITS) as f32,
                 bits * (16 << recipe.extra_bits) as f32,
             ),
-            caution: (1., 2000.),
-            profile: Profile::new(recipe, Prior::blank(shape)),
+            profile: Profile::new(
+                recipe,
+                Prior {
+                    guesses,
+                    ..Prior::blank(shape)
+                },
+            ),
             flags: vec![Exact::default(); 1 << shape.flag_bits],
             slots: vec![Exact::default(); 1 << shape.slot_bits],
         }
@@ -40,38 +49,42 @@ impl Learner {
 
     /// Learns one packet. `standings` start at its first byte.
     pub fn learn(&mut self, lessons: &[Lesson], standings: &[Standing]) {
-        let bytes = lessons
-            .split(|lesson| matches!(lesson, Lesson::NextByte))
-            .skip(1);
-        for (lessons, standing) in bytes.zip(standings) {
-            let caution = match standing {
-                Standing::Surplus => continue,
-                Standing::Private => self.caution.1,
-                Standing::Shared => self.caution.0,
+        let mut standing = Standing::Surplus;
+        for lesson in lessons {
+            let caution = if standing == Standing::Shared {
+                SHARED_CAUTION
+            } else {
+                PRIVATE_CAUTION
             };
-            for lesson in lessons {
-                match lesson {
-                    Lesson::NextByte => {}
-                    Lesson::Flag { places, error } => {
-                        self.learn_flag(places, *error as f32 / 65536.0, caution)
-                    }
-                    Lesson::Nibble {
-                        places,
-                        turns,
-                        gradient,
-                    } => self.learn_nibble(places, turns, gradient, caution),
-                }
+            match lesson {
+                Lesson::At(offset) => standing = standings[*offset as usize],
+                _ if standing == Standing::Surplus => {}
+                Lesson::Flag {
+                    places,
+                    lanes,
+                    error,
+                } => self.learn_flag(
+                    &places[..usize::from(*lanes)],
+                    *error as f32 / 65536.0,
+                    caution,
+                ),
+                Lesson::Nibble {
+                    places,
+                    turns,
+                    gradient,
+                } => self.learn_nibble(places, turns, gradient, caution),
             }
         }
     }
 
     fn learn_flag(&mut self, places: &[u32], error: f32, caution: f32) {
         for &place in places {
-            let entry = &mut self.flags[place as usize];
+            let place = place as usize & (self.flags.len() - 1);
+            let entry = &mut self.flags[place];
             entry.errors += error * error;
             entry.logits =
                 limit(entry.logits + error * self.rates.0 / (entry.errors + caution).sqrt());
-            self.profile.prior.flags[place as usize] = round(entry.logits);
+            self.profile.prior.flags[place] = round(entry.logits);
         }
     }
 
@@ -79,13 +92,14 @@ impl Learner {
         let error = f32::from(gradient.iter().copied().fold(0, i16::max)) / 256.0;
         let twice = [gradient.map(|lane| f32::from(lane) / 256.0); 2];
         for (&place, &turn) in places.iter().zip(turns) {
-            let entry = &mut self.slots[place as usize];
+            let place = place as usize & (self.slots.len() - 1);
+            let entry = &mut self.slots[place];
             entry.errors += error * error;
             let rate = self.rates.1 / (entry.errors + caution).sqrt();
             let turned = &twice.as_flattened()[turn.into()..][..16];
             entry.logits =
                 std::array::from_fn(|lane| limit(entry.logits[lane] + turned[lane] * rate));
-            self.profile.prior.slots[place as usize].0 = entry.logits.map(round);
+            self.profile.prior.slots[place].0 = entry.logits.map(round);
         }
     }
 }

@@ -1,7 +1,10 @@
 //! Turns a game's packets into a [`Model`].
 
+mod fast;
 mod fit;
+mod guesses;
 mod learner;
+
 mod play;
 mod pool;
 mod search;
@@ -12,8 +15,8 @@ use std::time::Duration;
 
 use rayon::prelude::*;
 
-use super::codec::UNTRAINED;
 use super::model::Content;
+use super::profiles::UNTRAINED;
 use super::role::Role;
 use super::{Level, Model};
 use crate::codec::{Direction, MAX_PACKET, Mode};
@@ -182,7 +185,13 @@ impl Trainer {
         if self.pools.iter().all(|pool| pool.bytes_seen() == 0) {
             return Err(TrainError::NoData);
         }
-        let courses: Vec<_> = self.pools.par_iter().map(Course::new).collect();
+        let [down, up] = &self.pools;
+        let mostly_down = down.bytes_seen() >= up.bytes_seen();
+        let courses: [_; 2] = rayon::join(
+            || Course::new(down, mostly_down),
+            || Course::new(up, !mostly_down),
+        )
+        .into();
         let mut jobs: Vec<_> = Direction::ALL
             .into_iter()
             .flat_map(|direction| self.roles.iter().map(move |&role| (direction, role)))
@@ -214,8 +223,8 @@ impl Trainer {
             profiles: [UNTRAINED.clone(), UNTRAINED.clone()],
         };
         for (direction, role, fitted) in fitted {
-            if let Some((profile, expected)) = fitted {
-                content.profiles[direction as usize][role as usize] = profile;
+            if let Some((profiles, expected)) = fitted {
+                content.profiles[direction as usize].adopt(role, &profiles);
                 content.expected.push(expected);
             }
         }

@@ -1,16 +1,15 @@
 //! Plays a connection's packets through a profile: to teach it, or to score it.
 
-use std::sync::Arc;
-
 use super::learner::Learner;
 use super::pool::Packet;
 use super::secrets::Standing;
 use crate::codec::mix::acked::Sender;
-use crate::codec::mix::codec::UNTRAINED;
 use crate::codec::mix::packet::Engine;
-use crate::codec::mix::profile::Profile;
+use crate::codec::mix::profiles::{Profiles, UNTRAINED};
+
 use crate::codec::mix::role::Role;
 use crate::codec::mix::stream::Stream;
+use crate::codec::mix::vectors::Vectors;
 use crate::codec::mix::{Mix, datagram};
 use crate::codec::{Codec, Error, Mode};
 
@@ -41,14 +40,15 @@ impl Acks {
     }
 }
 
-/// Teaches `learner` one connection, and returns the bytes that it took while it learned.
+/// Teaches `learner` one connection, and returns the bytes that it took while it learned. With no
+/// standings, it learns nothing.
 pub(super) fn teach(
     learner: &mut Learner,
     mode: Mode,
     packets: &[Packet],
-    standings: &[Standing],
+    standings: Option<&[Standing]>,
 ) -> usize {
-    let vectors = fearless_simd::Level::new();
+    let vectors = Vectors::new();
     let recipe = &learner.profile.recipe;
     let mut stream = (mode == Mode::Stream).then(|| Stream::new(recipe));
     let mut acked = (mode == Mode::Acked).then(|| (Sender::new(recipe), Acks::default()));
@@ -67,27 +67,24 @@ pub(super) fn teach(
         } else if let Some((sender, acks)) = &mut acked {
             acks.before(packets, place)
                 .for_each(|number| sender.acknowledge(number));
-            let datagram = &UNTRAINED[Role::Datagram as usize];
+            let datagram = &UNTRAINED.mixing[Role::Datagram as usize];
             sender
                 .encode(engine, datagram, place as u64, bytes, &mut out)
                 .expect("numbers rise");
         } else {
             datagram::encode(engine, bytes, &mut out);
         }
-        learner.learn(
-            &lessons,
-            &standings[packet.place as usize..][..packet.bytes.len() + 1],
-        );
+        if let Some(standings) = standings {
+            learner.learn(&lessons, &standings[packet.place as usize..]);
+        }
     }
     out.len()
 }
 
-/// The bytes that these connections take with `profile`. Every packet is decoded again.
-pub(super) fn score(profile: &Arc<Profile>, role: Role, connections: &[&[Packet]]) -> u32 {
+/// The bytes that these connections take with `profiles`. Every packet is decoded again.
+pub(super) fn score(profiles: &Profiles, role: Role, connections: &[Vec<Packet>]) -> u32 {
     let (mode, level) = role.mode_and_level();
-    let mut profiles = UNTRAINED.clone();
-    profiles[role as usize] = profile.clone();
-    let mix = Mix::with_profiles(level, profiles);
+    let mix = Mix::with_profiles(level, profiles.clone());
     let sizes = connections
         .iter()
         .map(|packets| round_trips(&mix, mode, packets));

@@ -174,3 +174,44 @@ pub(super) fn prefix<'p, 'a>(packets: &'p [Packet<'a>], bytes: usize) -> &'p [Pa
     });
     &packets[..count.count()]
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// What is kept of 64 MB from this many connections that take turns.
+    fn sample(connections: u64) -> Pool {
+        let mut pool = Pool::default();
+        for number in 0..64_000u64 {
+            pool.add(
+                number % connections,
+                Duration::ZERO,
+                &[number.to_le_bytes(); 125].concat(),
+            );
+        }
+        let kept: usize = pool.connections().iter().map(|packets| size(packets)).sum();
+        assert!((MAX_WEIGHT * 3 / 4..=MAX_WEIGHT).contains(&kept), "{kept}");
+        pool
+    }
+
+    #[test]
+    fn of_many_connections_some_are_kept_whole() {
+        assert!(
+            sample(1000)
+                .connections()
+                .iter()
+                .all(|packets| packets.len() == 64)
+        );
+    }
+
+    #[test]
+    fn of_few_connections_all_are_kept_from_start_to_end() {
+        let pool = sample(2);
+        assert_eq!(pool.connections().len(), 2);
+        for packets in pool.connections() {
+            let number = |packet: &Packet| u64::from_le_bytes(*packet.bytes.first_chunk().unwrap());
+            assert!(number(&packets[0]) < 2);
+            assert!((20_000..44_000).contains(&number(&packets[packets.len() / 2])));
+        }
+    }
+}

@@ -1,19 +1,20 @@
 //! Looks for contexts and rates that suit a game: it changes one thing at a time, and keeps what
 //! pays.
 
-use crate::codec::mix::feature::{Context, Feature};
+use crate::codec::mix::feature::{Context, Feature, TEAM, Team};
 use crate::codec::mix::group::scramble;
 use crate::codec::mix::profile::Recipe;
 
-/// A change must save this share of the bytes, or it may only be fitting the sample's noise.
-const WORTHWHILE: usize = 600;
+/// A change must save one in so many of the bytes, or it may only be fitting the sample's noise.
+const WORTHWHILE: usize = 400;
 
 /// The best recipe found in `trials` calls of `cost`.
-pub(super) fn improve(
-    mut best: Recipe,
+pub(super) fn improve<R: Clone + PartialEq>(
+    mut best: R,
     trials: usize,
-    mut cost: impl FnMut(&Recipe) -> usize,
-) -> Recipe {
+    vary: impl Fn(R, usize, &mut Dice) -> R,
+    mut cost: impl FnMut(&R) -> usize,
+) -> R {
     if trials == 0 {
         return best;
     }
@@ -33,56 +34,66 @@ pub(super) fn improve(
     best
 }
 
-struct Dice(usize);
+/// A fixed row of random choices, which no upgrade of a library can change.
+pub(super) struct Dice(usize);
 
 impl Dice {
-    fn below(&mut self, limit: usize) -> usize {
+    pub(super) fn below(&mut self, limit: usize) -> usize {
         self.0 += 1;
         scramble(self.0) as usize % limit
     }
 
-    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+    pub(super) fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
         choices[self.below(choices.len())]
     }
 
     fn part(&mut self) -> (Feature, u8) {
         let feature = self.pick(&Feature::ALL[1..]);
-        let coarse = (feature as usize) <= Feature::Hits as usize && self.below(4) == 0;
+        let coarse = feature == Feature::Likeness
+            || (feature as usize) < Feature::Likeness as usize && self.below(4) == 0;
         (feature, if coarse { 0xF0 } else { 0xFF })
     }
 }
 
-fn vary(mut recipe: Recipe, trial: usize, dice: &mut Dice) -> Recipe {
-    let scale = |context: &mut Context, up| {
-        let rate = u16::from(context.rate);
-        context.rate =
-            if up { rate * 4 / 3 + 1 } else { rate * 3 / 4 }.min(Context::MAX_RATE.into()) as u8;
+/// A recipe that differs in one thing.
+pub(super) fn vary(mut recipe: Recipe, trial: usize, dice: &mut Dice) -> Recipe {
+    let scale = |team: &mut Team, up| {
+        let rate = u16::from(team.rate);
+        team.rate = if up {
+            (rate * 4).div_ceil(3)
+        } else {
+            rate - rate / 4
+        }
+        .min(Team::MAX_RATE.into()) as u8;
     };
-    match trial % 256 {
+    match trial {
         // First what matters to every context.
         1 | 2 => recipe.history.order = dice.pick(&[2, 3, 4]),
         step @ 3..=6 => recipe
-            .nibble_contexts
+            .nibble_teams
             .iter_mut()
-            .for_each(|context| scale(context, step == 6)),
+            .for_each(|team| scale(team, step == 6)),
         step @ 7..=9 => recipe
-            .flag_contexts
+            .flag_teams
             .iter_mut()
-            .for_each(|context| scale(context, step == 9)),
+            .for_each(|team| scale(team, step == 9)),
         _ => {
             let is_nibble = dice.below(3) > 0;
-            let contexts = if is_nibble {
-                &mut recipe.nibble_contexts
+            let teams = if is_nibble {
+                &mut recipe.nibble_teams
             } else {
-                &mut recipe.flag_contexts
+                &mut recipe.flag_teams
             };
-            let place = dice.below(contexts.len());
-            let context = &mut contexts[place];
-            match dice.below(10) {
-                0 => scale(context, dice.below(2) == 0),
-                1 => context.parts[dice.below(4)] = Context::UNUSED,
-                2 | 3 if is_nibble => context.base = dice.pick(&Feature::ALL[..Feature::BASES]),
-                4 | 5 => {
+            let place = dice.below(teams.len());
+            let team = &mut teams[place];
+            let context = &mut team.contexts[dice.below(TEAM)];
+            match dice.below(16) {
+                0 => scale(team, dice.below(2) == 0),
+                1 | 2 => context.parts[dice.below(4)] = Context::UNUSED,
+                3..=6 if is_nibble && place % 2 == 1 => {
+                    context.base = dice.pick(&Feature::ALL[1..Feature::BASES])
+                }
+                7..=10 => {
                     context.parts = [dice.part(), dice.part(), Context::UNUSED, Context::UNUSED]
                 }
                 _ => context.parts[dice.below(4)] = dice.part(),

@@ -1,0 +1,44 @@
+use std::sync::{Arc, LazyLock};
+
+use super::defaults;
+use super::fast::{FastProfile, FastRecipe};
+use super::profile::Profile;
+use super::role::Role;
+
+/// What codes one direction, in every mode and at every level.
+#[derive(Clone)]
+pub(super) struct Profiles {
+    /// For each of [`Role::MIXING`].
+    pub mixing: [Arc<Profile>; Role::MIXING.len()],
+    pub fast: Arc<FastProfile>,
+}
+
+pub(super) static UNTRAINED: LazyLock<Profiles> = LazyLock::new(|| Profiles {
+    mixing: Role::MIXING.map(|role| Arc::new(Profile::untrained(defaults::recipe(role, false)))),
+    fast: Arc::new(FastProfile::new(FastRecipe::UNTRAINED, Box::default())),
+});
+
+impl Profiles {
+    /// Takes `other`'s profile for one role.
+    pub fn adopt(&mut self, role: Role, other: &Self) {
+        match role {
+            Role::StreamFast => self.fast = other.fast.clone(),
+            _ => self.mixing[role as usize] = other.mixing[role as usize].clone(),
+        }
+    }
+
+    /// Untrained, but for one of [`Role::MIXING`].
+    pub fn with(role: Role, profile: Profile) -> Self {
+        let mut profiles = UNTRAINED.clone();
+        profiles.mixing[role as usize] = Arc::new(profile);
+        profiles
+    }
+
+    /// Untrained, but for `mix-fast`.
+    pub fn with_fast(profile: FastProfile) -> Self {
+        Self {
+            fast: Arc::new(profile),
+            ..UNTRAINED.clone()
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! The kernel's tables, without bounds checks. With them the hot loops run out of registers, and
+//! take half as long again. All of `mix`'s unsafe code is here.
+
+use std::cell::Cell;
+
+use fearless_simd::{prelude::*, u32x8};
+
+use super::group::LANES;
+
+/// A table whose length is a power of two, so that the top bits of any hash lie within it.
+pub(super) struct Table<'a, T> {
+    entries: &'a [T],
+    shift: u32,
+}
+
+impl<'a, T> Table<'a, T> {
+    #[inline(always)]
+    pub fn new(entries: &'a [T]) -> Self {
+        assert!(entries.len().is_power_of_two() && (2..1 << 27).contains(&entries.len()));
+        const { assert!(size_of::<T>().is_power_of_two() && size_of::<T>() <= 16) };
+        Self {
+            entries,
+            shift: 32 - entries.len().trailing_zeros(),
+        }
+    }
+
+    /// The entries that eight hashes choose.
+    #[inline(always)]
+    pub fn find<S: Simd>(&self, hashes: u32x8<S>) -> Found<'a, T> {
+        let offsets = ((hashes >> self.shift) << Found::<T>::SCALE).to_array();
+        Found {
+            entries: self.entries,
+            offsets,
+        }
+    }
+}
+
+impl<'a, T> Table<'a, Cell<T>> {
+    #[inline(always)]
+    pub fn writable(entries: &'a mut [T]) -> Self {
+        Self::new(Cell::from_mut(entries).as_slice_of_cells())
+    }
+}
+
+/// Eight entries of a [`Table`].
+pub(super) struct Found<'a, T> {
+    entries: &'a [T],
+    /// Each entry's place, shifted up by `SCALE`.
+    offsets: [u32; LANES],
+}
+
+impl<T> Copy for Found<'_, T> {}
+
+impl<T> Clone for Found<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<'a, T> Found<'a, T> {
+    /// An address can scale an index by at most 8.
+    const SCALE: u32 = (size_of::<T>() > 8) as u32;
+
+    #[inline(always)]
+    pub fn get(&self, lane: usize) -> &'a T {
+        // SAFETY: `Table::find` made each offset from a place below the length of `entries`. The
+        // read is volatile since a load is cheaper than taking the lane out of its vector.
+        unsafe {
+            let offset = std::ptr::read_volatile(&self.offsets[lane]) as usize;
+            &*self
+                .entries
+                .as_ptr()
+                .byte_add(offset * (size_of::<T>() >> Self::SCALE))
+        }
+    }
+
+    #[inline(always)]
+    pub fn places(&self) -> [u32; LANES] {
+        self.offsets.map(|offset| offset >> Self::SCALE)
+    }
+}
+
+/// A table that wraps around, with `SPARE` more entries after its end.
+pub(super) struct Ring<'a, T, const SPARE: usize> {
+    entries: &'a mut [T],
+    mask: usize,
+}
+
+impl<'a, T: Copy, const SPARE: usize> Ring<'a, T, SPARE> {
+    #[inline(always)]
+    pub fn new(entries: &'a mut [T], bits: u8) -> Self {
+        let mask = (1 << bits) - 1;
+        assert!(mask + SPARE < entries.len());
+        Self { entries, mask }
+    }
+
+    #[inline(always)]
+    pub fn reborrow(&mut self) -> Ring<'_, T, SPARE> {
+        Ring {
+            entries: self.entries,
+            mask: self.mask,
+        }
+    }
+
+    #[inline(always)]
+    pub fn mask(&self) -> usize {
+        self.mask
+    }
+
+    /// `N` entries, from `SKIP` after `position`.
+    #[inline(always)]
+    pub fn read<const SKIP: usize, const N: usize>(&self, position: usize) -> [T; N] {
+        const { assert!(SKIP + N <= SPARE + 1) };
+        // SAFETY: the last entry read is at most at `mask + SPARE`, which `new` checked.
+        unsafe {
+            *self
+                .entries
+                .as_ptr()
+                .add((position & self.mask) + SKIP)
+                .cast()
+        }
+    }
+
+    /// Sets the entry `SKIP` after `position`.
+    #[inline(always)]
+    pub fn write<const SKIP: usize>(&mut self, position: usize, entry: T) {
+        const { assert!(SKIP <= SPARE) };
+        // SAFETY: the place is at most `mask + SPARE`, which `new` checked.
+        *unsafe {
+            self.entries
+                .get_unchecked_mut((position & self.mask) + SKIP)
+        } = entry;
+    }
+}

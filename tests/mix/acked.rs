@@ -1,0 +1,83 @@
+use pgtp::codec::mix::{Level, Mix};
+use pgtp::codec::{Codec, Error, Mode};
+
+use crate::support::*;
+
+fn both() -> [Mix; 2] {
+    [Mix::new(Level::Default), trained(Level::Default, &MODEL)]
+}
+
+#[test]
+fn with_no_acks_it_is_within_three_percent_of_datagram() {
+    let packets = game(9, 3000);
+    for mix in both() {
+        let (mut encoder, mut decoder) =
+            (mix.acked_encoder().unwrap(), mix.acked_decoder().unwrap());
+        let (mut wire, mut plain) = (Vec::new(), [0; 100]);
+        for (number, packet) in (0..).zip(&packets) {
+            let start = wire.len();
+            encoder.encode(number, packet, &mut wire).unwrap();
+            let length = decoder.decode(number, &wire[start..], &mut plain).unwrap();
+            assert_eq!(&plain[..length], packet);
+        }
+        assert!(wire.len() * 100 <= bytes(&coded(&mix, Mode::Datagram, &packets)) * 103);
+    }
+}
+
+#[test]
+fn it_starts_to_gain_after_a_long_spell_of_noise() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut packets: Packets = (0..2000).map(|_| noise(&mut rng, 40)).collect();
+    // Too short to gain anything within one packet.
+    packets.extend((0..2000u16).map(|tick| vec![9, (tick / 8) as u8, 0x30, 0x77, 2]));
+    for mix in both() {
+        let wire = coded(&mix, Mode::Acked, &packets);
+        assert!(wire[..2000].iter().all(|wire| wire.len() <= 41));
+        assert!(bytes(&wire[3000..]) < 2500, "{}", bytes(&wire[3000..]));
+    }
+}
+
+#[test]
+fn a_late_packet_decodes_for_a_while_and_is_then_refused() {
+    let packets = game(9, 400);
+    for mix in both() {
+        let wire = coded(&mix, Mode::Acked, &packets);
+        let (mut decoder, mut plain) = (mix.acked_decoder().unwrap(), [0; 100]);
+        for number in 0..400 {
+            decoder
+                .decode(number as u64, &wire[number], &mut plain)
+                .unwrap();
+            if number >= 300 {
+                let late = number - 8 - LAG;
+                let length = decoder
+                    .decode(late as u64, &wire[late], &mut plain)
+                    .unwrap();
+                assert_eq!(plain[..length], packets[late]);
+                let lost = number - 64;
+                assert_eq!(
+                    decoder.decode(lost as u64, &wire[lost], &mut plain),
+                    Err(Error::TooLate)
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn numbers_may_start_anywhere_and_leap() {
+    let mix = trained(Level::Default, &MODEL);
+    let (mut encoder, mut decoder) = (mix.acked_encoder().unwrap(), mix.acked_decoder().unwrap());
+    let numbers = (1 << 40..)
+        .take(100)
+        .chain((1 << 63..).step_by(1000).take(100))
+        .chain(u64::MAX - 99..=u64::MAX);
+    let (mut wire, mut plain) = (Vec::new(), [0; 100]);
+    for (number, packet) in numbers.zip(game(9, 300)) {
+        wire.clear();
+        encoder.encode(number, &packet, &mut wire).unwrap();
+        let length = decoder.decode(number, &wire, &mut plain).unwrap();
+        assert_eq!(plain[..length], packet);
+        encoder.acknowledge(number);
+    }
+    assert!(wire.len() < 8);
+}

@@ -1,0 +1,39 @@
+//! A stored model, and the bytes that it gives. These files never change: every later release, on
+//! every machine, must open the model and code these packets alike.
+//!
+//! The model was trained on generated traffic. A line of `v1.packets` is one generated packet, then
+//! what it is coded as in each of [`SETTINGS`], all in hexadecimal.
+
+use pgtp::codec::mix::Model;
+
+use crate::support::*;
+
+fn column(number: usize) -> Packets {
+    let unhex = |hex: &str| {
+        (0..hex.len())
+            .step_by(2)
+            .map(|place| u8::from_str_radix(&hex[place..place + 2], 16).unwrap())
+            .collect()
+    };
+    include_str!("golden/v1.packets")
+        .lines()
+        .map(|line| unhex(line.split(',').nth(number).unwrap()))
+        .collect()
+}
+
+#[test]
+fn format_1_opens_whole_and_codes_as_it_did() {
+    let model = Model::from_bytes(include_bytes!("golden/v1.model")).unwrap();
+    assert_eq!(model.hash().to_string(), "HASH");
+    assert_eq!(
+        (model.label(), model.expected().len()),
+        ("golden, generated", 5)
+    );
+    assert_eq!(column(0).len(), 1200);
+    for (number, (mode, level)) in SETTINGS.into_iter().enumerate() {
+        assert!(
+            coded(&trained(level, &model), mode, &column(0)) == column(number + 1),
+            "{level} {mode}"
+        );
+    }
+}

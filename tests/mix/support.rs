@@ -1,0 +1,150 @@
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use pgtp::codec::mix::{Level, Mix, Model, Trainer};
+use pgtp::codec::{Codec, Direction, Mode};
+
+pub type Packets = Vec<Vec<u8>>;
+
+/// Every mode at every level that it has.
+pub const SETTINGS: [(Mode, Level); 5] = [
+    (Mode::Stream, Level::Fast),
+    (Mode::Stream, Level::Default),
+    (Mode::Stream, Level::Max),
+    (Mode::Datagram, Level::Default),
+    (Mode::Acked, Level::Default),
+];
+
+/// In `acked` mode, a packet is acknowledged this many packets later: 100 ms at 30 a second.
+pub const LAG: usize = 3;
+
+/// Generated traffic: a counter, a few things that move, and now and then some text.
+pub fn game(seed: u64, count: usize) -> Packets {
+    const WORDS: [&str; 4] = [
+        "joins the red team",
+        "picks up a shield",
+        "has the flag",
+        "falls",
+    ];
+    let mut rng = fastrand::Rng::with_seed(seed);
+    let mut things = [(); 3].map(|()| (rng.u16(..), rng.i16(-3..4)));
+    let first = rng.u16(..);
+    let packet = |tick| {
+        let mut packet = [&[0x17][..], &first.wrapping_add(tick as u16).to_be_bytes()].concat();
+        for (id, (place, speed)) in things.iter_mut().enumerate() {
+            *speed = if rng.u8(..8) == 0 {
+                rng.i16(-3..4)
+            } else {
+                *speed
+            };
+            *place = place.wrapping_add_signed(*speed);
+            if rng.u8(..4) > 0 {
+                packet.extend([0x04, id as u8, 0x5A]);
+                packet.extend(place.to_le_bytes());
+            }
+        }
+        if rng.u8(..10) == 0 {
+            packet.extend(WORDS[rng.usize(..WORDS.len())].bytes());
+        }
+        packet
+    };
+    (0..count).map(packet).collect()
+}
+
+pub fn noise(rng: &mut fastrand::Rng, length: usize) -> Vec<u8> {
+    std::iter::repeat_with(|| rng.u8(..)).take(length).collect()
+}
+
+/// A trainer that holds these connections' packets, server to client.
+pub fn trainer(connections: &[Packets]) -> Trainer {
+    let mut trainer = Trainer::new();
+    for (connection, packets) in connections.iter().enumerate() {
+        for (tick, packet) in packets.iter().enumerate() {
+            trainer.add(
+                connection as u64,
+                Direction::Down,
+                Duration::from_millis(34) * tick as u32,
+                packet,
+            );
+        }
+    }
+    trainer
+}
+
+pub fn train(connections: &[Packets]) -> Model {
+    trainer(connections).train(|_| {}).unwrap().model
+}
+
+/// A model of [`game`].
+pub static MODEL: LazyLock<Model> =
+    LazyLock::new(|| train(&[1, 2, 3, 4].map(|seed| game(seed, 1000))));
+
+pub fn trained(level: Level, model: &Model) -> Mix {
+    Mix::trained(level, model, Direction::Down)
+}
+
+type Step<T> = Box<dyn FnMut(usize, &[u8], &mut T) -> usize>;
+
+/// An encoder for any mode: it takes a packet's number, the packet and the output.
+pub fn encoder(mix: &Mix, mode: Mode) -> Step<Vec<u8>> {
+    match mode {
+        Mode::Stream => {
+            let mut encoder = mix.stream_encoder().unwrap();
+            Box::new(move |_, packet, out| encoder.encode(packet, out).map(|()| out.len()).unwrap())
+        }
+        Mode::Datagram => {
+            let mut encoder = mix.datagram_encoder().unwrap();
+            Box::new(move |_, packet, out| encoder.encode(packet, out).map(|()| out.len()).unwrap())
+        }
+        Mode::Acked => {
+            let mut encoder = mix.acked_encoder().unwrap();
+            Box::new(move |number, packet, out| {
+                if let Some(acknowledged) = number.checked_sub(LAG) {
+                    encoder.acknowledge(acknowledged as u64);
+                }
+                encoder
+                    .encode(number as u64, packet, out)
+                    .map(|()| out.len())
+                    .unwrap()
+            })
+        }
+    }
+}
+
+pub fn decoder(mix: &Mix, mode: Mode) -> Step<[u8]> {
+    match mode {
+        Mode::Stream => {
+            let mut decoder = mix.stream_decoder().unwrap();
+            Box::new(move |_, input, out| decoder.decode(input, out).unwrap())
+        }
+        Mode::Datagram => {
+            let mut decoder = mix.datagram_decoder().unwrap();
+            Box::new(move |_, input, out| decoder.decode(input, out).unwrap())
+        }
+        Mode::Acked => {
+            let mut decoder = mix.acked_decoder().unwrap();
+            Box::new(move |number, input, out| decoder.decode(number as u64, input, out).unwrap())
+        }
+    }
+}
+
+/// What each packet is coded as. Each is decoded again.
+pub fn coded(mix: &Mix, mode: Mode, packets: &[Vec<u8>]) -> Packets {
+    let (mut encode, mut decode) = (encoder(mix, mode), decoder(mix, mode));
+    let round_trip = |(number, packet): (usize, &Vec<u8>)| {
+        let (mut wire, mut plain) = (Vec::new(), vec![0; packet.len()]);
+        encode(number, packet, &mut wire);
+        assert_eq!(decode(number, &wire, &mut plain), packet.len());
+        assert_eq!(&plain, packet);
+        wire
+    };
+    packets.iter().enumerate().map(round_trip).collect()
+}
+
+pub fn bytes(packets: &[Vec<u8>]) -> usize {
+    packets.iter().map(Vec::len).sum()
+}
+
+pub fn ratio(mix: &Mix, mode: Mode, packets: &[Vec<u8>]) -> f64 {
+    bytes(&coded(mix, mode, packets)) as f64 / bytes(packets) as f64
+}
