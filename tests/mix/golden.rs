@@ -24,7 +24,7 @@ fn column(number: usize) -> Packets {
 #[test]
 fn format_1_opens_whole_and_codes_as_it_did() {
     let model = Model::from_bytes(include_bytes!("golden/v1.model")).unwrap();
-    assert_eq!(model.hash().to_string(), "HASH");
+    assert_eq!(model.hash().to_string(), "e47e444e23ae38df27ccd853d8e5dafb");
     assert_eq!(
         (model.label(), model.expected().len()),
         ("golden, generated", 5)

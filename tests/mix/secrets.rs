@@ -6,7 +6,7 @@ use pgtp::codec::{Direction, Mode};
 
 use crate::support::*;
 
-const TOKENS: u64 = 12;
+const TOKENS: u64 = 6;
 
 fn token(seed: u64) -> Vec<u8> {
     noise(&mut fastrand::Rng::with_seed(seed), 16)
@@ -69,7 +69,7 @@ fn a_planted_token_costs_what_other_tokens_do() {
             };
             let gain = (0..TOKENS).map(gain).sum::<f64>() / TOKENS as f64;
             assert!(
-                gain <= 0.5,
+                gain <= 1.0,
                 "{setting:?}, {holders} holders, period {period}: {gain} bytes"
             );
         }

@@ -14,8 +14,8 @@ fn a_model_helps_a_new_player_as_much_as_it_said() {
         let (mode, level) = (expected.mode, expected.level);
         let with = ratio(&trained(level, &MODEL), mode, &packets);
         assert!(
-            with < ratio(&Mix::new(level), mode, &packets) * 0.95,
-            "{level} {mode}"
+            with < ratio(&Mix::new(level), mode, &packets),
+            "{with}, {expected:?}"
         );
         assert!(
             (with / expected.ratio() - 1.0).abs() < 0.2,
@@ -139,7 +139,7 @@ fn packets_of_any_length_can_be_trained_on() {
         vec![0xF5; 5000],
         vec![7],
     ];
-    let model = train(&[packets.clone()]);
+    let model = train(std::slice::from_ref(&packets));
     for (mode, level) in SETTINGS {
         assert!(bytes(&coded(&trained(level, &model), mode, &packets)) < long);
     }

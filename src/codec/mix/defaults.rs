@@ -33,6 +33,8 @@ pub(super) fn recipe(role: Role, with_prior: bool) -> Recipe {
         history,
         tables,
         extra_bits,
+        sampling: 12,
+        lone_sampling: 3,
         flag_teams: flags.into(),
         nibble_teams: nibbles.into(),
     }

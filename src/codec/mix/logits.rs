@@ -28,9 +28,7 @@ pub(super) fn squash(logit: i32) -> u16 {
         }
         table
     };
-    let step = (logit >> (FLAG_UNIT_BITS - STEPS_A_BIT.ilog2()))
-        .max(-REACH)
-        .min(REACH - 1);
+    let step = (logit >> (FLAG_UNIT_BITS - STEPS_A_BIT.ilog2())).clamp(-REACH, REACH - 1);
     TABLE[(step + REACH) as usize]
 }
 

@@ -13,9 +13,26 @@ pub(super) struct Recipe {
     pub tables: TableShape,
     /// A slot's logits count in `2^-(4 + extra_bits)` of a bit.
     pub extra_bits: u8,
-    /// 2 or 8 teams, and as many for nibbles.
+    /// In `acked` mode the tables study one packet in so many: beside a trusted prior, and without.
+    pub sampling: u8,
+    pub lone_sampling: u8,
+    /// One team for flags and two for nibbles, or eight of each.
     pub flag_teams: Vec<Team>,
     pub nibble_teams: Vec<Team>,
+}
+
+impl Recipe {
+    /// Makes a connection learn as fast beside a prior as it would alone.
+    pub fn self_reliant(mut self) -> Self {
+        self.flag_teams
+            .iter_mut()
+            .chain(&mut self.nibble_teams)
+            .for_each(|team| team.rate = team.lone_rate);
+        Self {
+            sampling: self.lone_sampling,
+            ..self
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -276,7 +276,7 @@ mod tests {
             return false;
         };
         bits.iter()
-            .all(|&(set, bit)| decoder.bit(set, false) == bit)
+            .all(|&(set, bit)| decoder.bit(set, false) == bit && decoder.offset < decoder.range)
     }
 
     #[test]

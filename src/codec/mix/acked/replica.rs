@@ -20,11 +20,8 @@ const MARGIN: usize = 8;
 /// The most packets by which the trailing history falls behind the one being studied. It bounds
 /// the store, whatever a packet claims as its base.
 const MAX_TRAIL: usize = 128;
-/// Every packet is studied at first, and later only a sample, to save time: one in so many, and
-/// fewer where a prior does most of the work.
+/// Every packet is studied at first, and later only a sample, to save time.
 const EAGER_COMMITS: u64 = 256;
-const SAMPLING: u32 = 3;
-const SAMPLING_WITH_PRIOR: u32 = 12;
 
 /// Tables, and the base from which on they were in use.
 struct Generation {
@@ -96,10 +93,11 @@ impl Replica {
         let mut bytes = [0; MAX_KEPT + 1];
         let mut trailed = 0;
         let trusted = engine.profile.is_trusted(self.current.weights.gauges());
+        let recipe = &engine.profile.recipe;
         let sampling = if trusted {
-            SAMPLING_WITH_PRIOR
+            recipe.sampling
         } else {
-            SAMPLING
+            recipe.lone_sampling
         };
         for (place, entry) in committed.iter().enumerate().take(end).skip(self.studied) {
             let floor = place
@@ -119,7 +117,7 @@ impl Replica {
                     .wrapping_sub((end - place) as u16)
                     .into(),
             );
-            if self.commits <= EAGER_COMMITS || draw.is_multiple_of(sampling) {
+            if self.commits <= EAGER_COMMITS || draw.is_multiple_of(sampling.into()) {
                 let cells = self.store.cells(entry);
                 bytes
                     .iter_mut()

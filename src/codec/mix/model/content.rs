@@ -109,7 +109,12 @@ fn write_profile(Profile { recipe, prior, .. }: &Profile, out: &mut Vec<u8>) {
             .into_iter()
             .flat_map(|shape| [shape.flag_bits, shape.slot_bits]),
     );
-    out.extend([recipe.extra_bits, recipe.nibble_teams.len() as u8]);
+    out.extend([
+        recipe.extra_bits,
+        recipe.sampling,
+        recipe.lone_sampling,
+        recipe.nibble_teams.len() as u8,
+    ]);
     for team in recipe.flag_teams.iter().chain(&recipe.nibble_teams) {
         out.extend([team.rate, team.lone_rate]);
         for context in team.contexts {
@@ -282,6 +287,7 @@ impl<'a> Reader<'a> {
         };
         let (tables, prior) = (self.shape(largest_tables)?, self.shape(LARGEST_TABLES)?);
         let extra_bits = self.within(0..=3)?;
+        let (sampling, lone_sampling) = (self.within(1..=255)?, self.within(1..=255)?);
         let count = self.byte()?;
         let flag_count = match count {
             2 => 1,
@@ -298,6 +304,8 @@ impl<'a> Reader<'a> {
             history,
             tables,
             extra_bits,
+            sampling,
+            lone_sampling,
             flag_teams,
             nibble_teams,
         };

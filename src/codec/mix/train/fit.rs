@@ -14,7 +14,9 @@ use crate::codec::{Direction, Mode};
 
 /// With fewer bytes than this, no score could show that training helped.
 const LEAST_BYTES: usize = 2 << 10;
-/// With fewer than this, a search would only fit noise.
+/// `mix-fast` gives its prior half of the say for good, so it needs more.
+const LEAST_FOR_FAST: usize = 24 << 10;
+/// With fewer than this, a search of contexts would only fit noise, and a prior is weak.
 const LEAST_TO_SEARCH: usize = 96 << 10;
 const SEARCH_BYTES: usize = 256 << 10;
 const SEARCH_PIECES: usize = 4;
@@ -93,9 +95,15 @@ impl<'a> Course<'a> {
         self.trial.split_at(self.trial.len() * 2 / 3)
     }
 
+    fn is_scant(&self) -> bool {
+        size(&self.trial) < LEAST_TO_SEARCH
+    }
+
     fn trials(&self, role: Role) -> usize {
         match role {
-            _ if size(&self.trial) < LEAST_TO_SEARCH => 0,
+            Role::StreamFast if total(&self.taught) < LEAST_FOR_FAST => 0,
+            Role::StreamFast if self.is_scant() => 48,
+            _ if self.is_scant() => 0,
             Role::StreamMax => 10,
             Role::StreamFast => 256,
             _ => 80,
@@ -174,22 +182,23 @@ impl<'a> Course<'a> {
                 guesses.clone(),
             )
         };
-        let recipe = search::improve(
-            defaults::recipe(role, true),
-            self.trials(role),
-            search::vary,
-            |recipe| {
-                let learner = &mut learner(recipe, size(&self.trial));
-                if role != Role::Datagram {
-                    return teach(learner, &self.trial);
-                }
-                // A prior that is scored as it learns would stand in for the history that this mode lacks.
-                let (first, last) = self.split_trial();
-                teach(learner, first);
-                advance(size(last));
-                play::teach(learner, Mode::Datagram, last, None)
-            },
-        );
+        let start = defaults::recipe(role, true);
+        let start = if self.is_scant() {
+            start.self_reliant()
+        } else {
+            start
+        };
+        let recipe = search::improve(start, self.trials(role), search::vary, |recipe| {
+            let learner = &mut learner(recipe, size(&self.trial));
+            if role != Role::Datagram {
+                return teach(learner, &self.trial);
+            }
+            // A prior that is scored as it learns would stand in for the history that this mode lacks.
+            let (first, last) = self.split_trial();
+            teach(learner, first);
+            advance(size(last));
+            play::teach(learner, Mode::Datagram, last, None)
+        });
         let mut learner = learner(&recipe, total(&self.taught));
         self.taught
             .iter()
@@ -203,6 +212,10 @@ impl<'a> Course<'a> {
 
     /// The same for `mix-fast`.
     fn fit_fast(&self, advance: &impl Fn(usize)) -> (Profiles, Profiles) {
+        if total(&self.taught) < LEAST_FOR_FAST {
+            advance(total(&self.taught) + total(&self.held_out));
+            return (UNTRAINED.clone(), UNTRAINED.clone());
+        }
         let entries =
             1 << prior_shape(Role::StreamFast, total(&self.taught), self.busier).slot_bits;
         let (counted, tried) = self.split_trial();

@@ -36,7 +36,9 @@ pub(super) fn learn(
             } else {
                 256
             };
-            seen.push((guesses.place(latest) as u32) << 9 | successor);
+            if standing != Standing::Surplus {
+                seen.push((guesses.place(latest) as u32) << 9 | successor);
+            }
             latest = latest >> 8 | u64::from(byte) << 56;
         }
     }

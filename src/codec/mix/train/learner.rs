@@ -7,10 +7,17 @@ use crate::codec::mix::lesson::Lesson;
 use crate::codec::mix::profile::{Profile, Recipe};
 use crate::codec::mix::weights::{Guesses, Prior, TableShape};
 
-/// An entry's step is its error over the root of its squared errors so far, plus one of these. The
-/// second is so large that a private byte cannot be told from the entries that it moves.
-const SHARED_CAUTION: f32 = 1.0;
-const PRIVATE_CAUTION: f32 = 2000.0;
+/// How much an entry moves for an error of 1, given the squared errors that it has seen.
+///
+/// A private byte moves only entries that many other bytes have moved, and by very little, so that
+/// it cannot be told from them.
+fn pace(errors: f32, standing: Standing) -> f32 {
+    match standing {
+        Standing::Shared => 1.0 / (errors + 1.0).sqrt(),
+        Standing::Private if errors > 16.0 => 1.0 / (errors + 4000.0).sqrt(),
+        _ => 0.0,
+    }
+}
 
 /// An entry of the prior before it is rounded, and the squared errors that it has seen.
 #[derive(Clone, Copy, Default)]
@@ -51,11 +58,6 @@ impl Learner {
     pub fn learn(&mut self, lessons: &[Lesson], standings: &[Standing]) {
         let mut standing = Standing::Surplus;
         for lesson in lessons {
-            let caution = if standing == Standing::Shared {
-                SHARED_CAUTION
-            } else {
-                PRIVATE_CAUTION
-            };
             match lesson {
                 Lesson::At(offset) => standing = standings[*offset as usize],
                 _ if standing == Standing::Surplus => {}
@@ -66,36 +68,42 @@ impl Learner {
                 } => self.learn_flag(
                     &places[..usize::from(*lanes)],
                     *error as f32 / 65536.0,
-                    caution,
+                    standing,
                 ),
                 Lesson::Nibble {
                     places,
                     turns,
                     gradient,
-                } => self.learn_nibble(places, turns, gradient, caution),
+                } => self.learn_nibble(places, turns, gradient, standing),
             }
         }
     }
 
-    fn learn_flag(&mut self, places: &[u32], error: f32, caution: f32) {
+    fn learn_flag(&mut self, places: &[u32], error: f32, standing: Standing) {
         for &place in places {
             let place = place as usize & (self.flags.len() - 1);
             let entry = &mut self.flags[place];
             entry.errors += error * error;
             entry.logits =
-                limit(entry.logits + error * self.rates.0 / (entry.errors + caution).sqrt());
+                limit(entry.logits + error * self.rates.0 * pace(entry.errors, standing));
             self.profile.prior.flags[place] = round(entry.logits);
         }
     }
 
-    fn learn_nibble(&mut self, places: &[u32], turns: &[u8], gradient: &[i16; 16], caution: f32) {
+    fn learn_nibble(
+        &mut self,
+        places: &[u32],
+        turns: &[u8],
+        gradient: &[i16; 16],
+        standing: Standing,
+    ) {
         let error = f32::from(gradient.iter().copied().fold(0, i16::max)) / 256.0;
         let twice = [gradient.map(|lane| f32::from(lane) / 256.0); 2];
         for (&place, &turn) in places.iter().zip(turns) {
             let place = place as usize & (self.slots.len() - 1);
             let entry = &mut self.slots[place];
             entry.errors += error * error;
-            let rate = self.rates.1 / (entry.errors + caution).sqrt();
+            let rate = self.rates.1 * pace(entry.errors, standing);
             let turned = &twice.as_flattened()[turn.into()..][..16];
             entry.logits =
                 std::array::from_fn(|lane| limit(entry.logits[lane] + turned[lane] * rate));
