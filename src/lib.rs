@@ -1,9 +1,14 @@
-//! Per-packet compression for games, and the tools to measure it.
+//! Per-packet compression for games, the tools to measure it, and the transport that it plugs into.
 //!
-//! Start at [`codec`].
+//! To compress packets on a transport of your own, start at [`codec`]. To get a client and a server
+//! talking, start at [`net`]; [`transport`] is the protocol without a socket, and [`sim`] a network
+//! to test it on.
 
 pub mod codec;
 #[cfg(feature = "measure")]
 pub mod measure;
+pub mod net;
+pub mod sim;
 #[cfg(feature = "capture")]
 pub mod traffic;
+pub mod transport;

@@ -1,0 +1,117 @@
+//! A host for threads and game loops.
+
+use std::io::{self, ErrorKind};
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::time::Duration;
+
+use mio::{Events, Interest, Poll, Token};
+
+use super::driver::{connect_outcome, ending};
+use super::socket::{Socket, bind, choose_server, wildcard_for};
+use super::{Driver, Error};
+use crate::transport::{Closed, Config, Endpoint, Event, Identity, PeerId, Trust};
+
+/// A server or a client on one UDP socket, polled or blocking. Its methods are under [`Driver`].
+pub type Host = Driver<Polled>;
+
+pub struct Polled {
+    socket: mio::net::UdpSocket,
+    poll: Poll,
+    events: Events,
+}
+
+impl Socket for Polled {
+    fn try_send(&self, datagram: &[u8], to: SocketAddr) -> io::Result<usize> {
+        self.socket.send_to(datagram, to)
+    }
+
+    fn try_receive(&self, buffer: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
+        self.socket.recv_from(buffer)
+    }
+
+    fn address(&self) -> io::Result<SocketAddr> {
+        self.socket.local_addr()
+    }
+}
+
+impl Host {
+    fn bind(address: impl ToSocketAddrs, endpoint: Endpoint) -> io::Result<Self> {
+        let (mut socket, poll) = (mio::net::UdpSocket::from_std(bind(address)?), Poll::new()?);
+        poll.registry()
+            .register(&mut socket, Token(0), Interest::READABLE)?;
+        Self::with_socket(
+            endpoint,
+            Polled {
+                socket,
+                poll,
+                events: Events::with_capacity(1),
+            },
+        )
+    }
+
+    /// A server. `[::]:PORT` takes both IPv6 and IPv4.
+    pub fn listen(
+        address: impl ToSocketAddrs,
+        config: Config,
+        identity: impl Into<Identity>,
+    ) -> Result<Self, Error> {
+        Ok(Self::bind(address, Endpoint::server(config, identity)?)?)
+    }
+
+    /// A client that has started to connect; `Connected` or `Closed` will be its first event. It
+    /// blocks only to look up a name. The `token` may be empty.
+    pub fn dial(
+        server: impl ToSocketAddrs,
+        config: Config,
+        trust: impl Into<Trust>,
+        token: &[u8],
+    ) -> Result<(Self, PeerId), Error> {
+        let server = choose_server(server.to_socket_addrs()?)?;
+        let mut host = Self::bind(wildcard_for(server), Endpoint::client(config)?)?;
+        let peer = host.open(server, trust, token)?;
+        Ok((host, peer))
+    }
+
+    /// As [`dial`](Self::dial), but blocks until the server has accepted.
+    pub fn connect(
+        server: impl ToSocketAddrs,
+        config: Config,
+        trust: impl Into<Trust>,
+        token: &[u8],
+    ) -> Result<(Self, PeerId), Error> {
+        let (mut host, peer) = Self::dial(server, config, trust, token)?;
+        loop {
+            if let Some(outcome) = host.wait(None)?.and_then(connect_outcome) {
+                return outcome.map(|()| (host, peer));
+            }
+        }
+    }
+
+    /// Blocks until there is an event, or returns nothing after `timeout`.
+    pub fn wait(&mut self, timeout: Option<Duration>) -> io::Result<Option<Event>> {
+        let end = timeout.map(|timeout| self.now().saturating_add(timeout));
+        loop {
+            let event = self.poll()?;
+            let left = end.map(|end| end.saturating_sub(self.now()));
+            if event.is_some() || left == Some(Duration::ZERO) {
+                return Ok(event);
+            }
+            let sleep = self.patience().into_iter().chain(left).min();
+            match self.socket.poll.poll(&mut self.socket.events, sleep) {
+                Err(error) if error.kind() != ErrorKind::Interrupted => return Err(error),
+                _ => {}
+            }
+        }
+    }
+
+    /// Closes every connection as [`Endpoint::close`] does, blocks until all have ended, and says
+    /// how each did. Messages that arrive meanwhile are dropped.
+    pub fn shutdown(mut self, code: u32, text: &str) -> io::Result<Vec<(PeerId, Closed)>> {
+        self.begin_shutdown(code, text);
+        let mut endings = Vec::new();
+        while !self.is_shut_down() {
+            endings.extend(self.wait(None)?.and_then(ending));
+        }
+        Ok(endings)
+    }
+}

@@ -1,0 +1,33 @@
+//! A server's key on disk.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, ErrorKind, Read, Write};
+use std::path::Path;
+
+use zeroize::Zeroizing;
+
+use crate::transport::SecretKey;
+
+/// Writes a key to a new file, which on Unix only its owner can read. An existing file is an error.
+pub fn write_key(path: impl AsRef<Path>, key: &SecretKey) -> io::Result<()> {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    let mut file = options.write(true).create_new(true).open(&path)?;
+    let text = Zeroizing::new(key.reveal());
+    writeln!(file, "{}", *text)
+        .and_then(|()| file.sync_all())
+        .inspect_err(|_| {
+            // Half a key would only block the next try.
+            _ = fs::remove_file(&path);
+        })
+}
+
+/// Reads a key that [`write_key`] or `pgtp keygen` wrote.
+pub fn read_key(path: impl AsRef<Path>) -> io::Result<SecretKey> {
+    let mut bytes = Zeroizing::new(Vec::with_capacity(1024));
+    File::open(path)?.take(1024).read_to_end(&mut bytes)?;
+    String::from_utf8_lossy(&bytes)
+        .parse()
+        .map_err(|error| io::Error::new(ErrorKind::InvalidData, error))
+}

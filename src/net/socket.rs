@@ -1,0 +1,97 @@
+//! Opens sockets, and chooses addresses.
+
+use std::io::{self, ErrorKind};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs, UdpSocket};
+
+use socket2::{Domain, Type};
+
+/// Asked for each way, so that a burst outlasts a frame. The system may grant less.
+const BUFFER: usize = 4 << 20;
+
+/// A socket that never blocks. It is public only in name.
+pub trait Socket {
+    fn try_send(&self, datagram: &[u8], to: SocketAddr) -> io::Result<usize>;
+    fn try_receive(&self, buffer: &mut [u8]) -> io::Result<(usize, SocketAddr)>;
+    fn address(&self) -> io::Result<SocketAddr>;
+}
+
+/// Binds the first address that will do. `[::]` takes IPv4 too, on every system that can.
+pub(super) fn bind(addresses: impl ToSocketAddrs) -> io::Result<UdpSocket> {
+    let mut outcome = Err(no_address());
+    for address in addresses.to_socket_addrs()? {
+        outcome = outcome.or_else(|_| bind_one(address));
+    }
+    outcome
+}
+
+fn bind_one(address: SocketAddr) -> io::Result<UdpSocket> {
+    let socket = socket2::Socket::new(Domain::for_address(address), Type::DGRAM, None)?;
+    // The socket works without any of these three.
+    if address.is_ipv6() {
+        _ = socket.set_only_v6(false);
+    }
+    _ = socket.set_recv_buffer_size(BUFFER);
+    _ = socket.set_send_buffer_size(BUFFER);
+    socket.set_nonblocking(true)?;
+    socket.bind(&address.into())?;
+    Ok(socket.into())
+}
+
+fn no_address() -> io::Error {
+    io::Error::new(ErrorKind::InvalidInput, "the name has no address")
+}
+
+/// Any port on any interface of the server's family.
+pub(super) fn wildcard_for(server: SocketAddr) -> SocketAddr {
+    match server {
+        SocketAddr::V4(_) => (Ipv4Addr::UNSPECIFIED, 0).into(),
+        SocketAddr::V6(_) => (Ipv6Addr::UNSPECIFIED, 0).into(),
+    }
+}
+
+/// The first address that this machine has a route to, IPv4 first: more servers listen on it.
+pub(super) fn choose_server(addresses: impl Iterator<Item = SocketAddr>) -> io::Result<SocketAddr> {
+    let mut addresses: Vec<_> = addresses.map(as_answered).collect();
+    addresses.sort_by_key(SocketAddr::is_ipv6);
+    // Connecting a UDP socket looks up the route and sends nothing.
+    let routed = |&&server: &&SocketAddr| {
+        UdpSocket::bind(wildcard_for(server))
+            .and_then(|socket| socket.connect(server))
+            .is_ok()
+    };
+    addresses
+        .iter()
+        .find(routed)
+        .or(addresses.first())
+        .copied()
+        .ok_or_else(no_address)
+}
+
+/// The address that a datagram sent to this one is answered from.
+pub(super) fn as_answered(mut address: SocketAddr) -> SocketAddr {
+    address.set_ip(match address.ip().to_canonical() {
+        IpAddr::V4(Ipv4Addr::UNSPECIFIED) => Ipv4Addr::LOCALHOST.into(),
+        IpAddr::V6(Ipv6Addr::UNSPECIFIED) => Ipv6Addr::LOCALHOST.into(),
+        ip => ip,
+    });
+    address
+}
+
+/// Whether an error from receiving only passes on an ICMP message about some earlier datagram.
+pub(super) fn concerns_one_peer(error: &io::Error) -> bool {
+    use ErrorKind::{
+        ConnectionRefused, ConnectionReset, HostUnreachable, Interrupted, NetworkDown,
+        NetworkUnreachable,
+    };
+    // Windows reports an expired TTL as WSAENETRESET, which has no kind.
+    cfg!(windows) && error.raw_os_error() == Some(10052)
+        || matches!(
+            error.kind(),
+            ConnectionRefused
+                | ConnectionReset
+                | HostUnreachable
+                | NetworkUnreachable
+                | NetworkDown
+                | Interrupted
+        )
+}

@@ -1,0 +1,98 @@
+//! A host for tokio.
+
+use std::io;
+use std::net::SocketAddr;
+
+use tokio::net::{ToSocketAddrs, UdpSocket, lookup_host};
+
+use super::driver::{connect_outcome, ending};
+use super::socket::{Socket, bind, choose_server, wildcard_for};
+use super::{Driver, Error};
+use crate::transport::{Closed, Config, Endpoint, Event, Identity, PeerId, Trust};
+
+/// A server or a client on one UDP socket, for tokio. Its methods are under [`Driver`].
+///
+/// It spawns no task: it works while [`next_event`](Self::next_event) is awaited.
+pub type AsyncHost = Driver<UdpSocket>;
+
+impl Socket for UdpSocket {
+    fn try_send(&self, datagram: &[u8], to: SocketAddr) -> io::Result<usize> {
+        self.try_send_to(datagram, to)
+    }
+
+    fn try_receive(&self, buffer: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
+        self.try_recv_from(buffer)
+    }
+
+    fn address(&self) -> io::Result<SocketAddr> {
+        self.local_addr()
+    }
+}
+
+impl AsyncHost {
+    async fn bind(addresses: &[SocketAddr], endpoint: Endpoint) -> io::Result<Self> {
+        let socket = UdpSocket::from_std(bind(addresses)?)?;
+        socket.writable().await?;
+        Self::with_socket(endpoint, socket)
+    }
+
+    /// A server. `[::]:PORT` takes both IPv6 and IPv4.
+    pub async fn listen(
+        address: impl ToSocketAddrs,
+        config: Config,
+        identity: impl Into<Identity>,
+    ) -> Result<Self, Error> {
+        let endpoint = Endpoint::server(config, identity)?;
+        let addresses: Vec<_> = lookup_host(address).await?.collect();
+        Ok(Self::bind(&addresses, endpoint).await?)
+    }
+
+    /// A client, once the server has accepted it. The `token` may be empty.
+    pub async fn connect(
+        server: impl ToSocketAddrs,
+        config: Config,
+        trust: impl Into<Trust>,
+        token: &[u8],
+    ) -> Result<(Self, PeerId), Error> {
+        let server = choose_server(lookup_host(server).await?)?;
+        let mut host = Self::bind(&[wildcard_for(server)], Endpoint::client(config)?).await?;
+        let peer = host.open(server, trust, token)?;
+        loop {
+            if let Some(outcome) = connect_outcome(host.next_event().await?) {
+                return outcome.map(|()| (host, peer));
+            }
+        }
+    }
+
+    /// Receives and sends until there is an event.
+    ///
+    /// It is cancel-safe: all its state is in the host, so dropping it in `select!` loses nothing.
+    pub async fn next_event(&mut self) -> io::Result<Event> {
+        loop {
+            // A busy socket must not keep other tasks from running.
+            tokio::task::coop::consume_budget().await;
+            if let Some(event) = self.poll()? {
+                return Ok(event);
+            }
+            let readable = self.socket.readable();
+            match self.patience() {
+                Some(patience) if patience.is_zero() => tokio::task::yield_now().await,
+                Some(patience) => tokio::time::timeout(patience, readable)
+                    .await
+                    .unwrap_or(Ok(()))?,
+                None => readable.await?,
+            }
+        }
+    }
+
+    /// Closes every connection as [`Endpoint::close`] does, waits until all have ended, and says
+    /// how each did. Messages that arrive meanwhile are dropped.
+    pub async fn shutdown(mut self, code: u32, text: &str) -> io::Result<Vec<(PeerId, Closed)>> {
+        self.begin_shutdown(code, text);
+        let mut endings = Vec::new();
+        while !self.is_shut_down() {
+            endings.extend(ending(self.next_event().await?));
+        }
+        Ok(endings)
+    }
+}

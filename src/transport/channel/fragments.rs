@@ -1,0 +1,189 @@
+//! Messages that are too long for one record.
+//!
+//! Such a message becomes a run of bytes, which is cut into fragments anywhere: its length and
+//! whether it is secret, then pieces of up to 16 KiB, each with its length and whether it is
+//! compressed.
+
+use super::packer::{Packer, Sending};
+use super::queue::{Fifo, Waiting};
+use super::unpacker::{Receiving, Rejection, Unpacker};
+use crate::transport::compression::{Context, MAX_COMPRESSED_PIECE, PIECE};
+use crate::transport::message::Handling;
+use crate::transport::wire::{Cursor, Form, Lane, put_varint};
+
+/// Cuts one message, compressing each piece only when its turn comes.
+pub(super) struct Cutter {
+    staged: Fifo,
+    /// How much of the message has been staged.
+    consumed: usize,
+    started: bool,
+}
+
+impl Cutter {
+    pub fn new(message: &Waiting) -> Self {
+        let mut cutter = Self {
+            staged: Fifo::default(),
+            consumed: 0,
+            started: false,
+        };
+        cutter.stage_length(message.length, message.handling == Handling::Secret);
+        cutter
+    }
+
+    fn stage_length(&mut self, length: usize, flag: bool) {
+        let mut varint = Vec::new();
+        put_varint(&mut varint, (length as u64) << 1 | u64::from(flag));
+        self.staged.push(&varint);
+    }
+
+    /// Adds a piece that stands for `raw_length` bytes of the message.
+    pub fn stage(&mut self, raw_length: usize, piece: &[u8], compressed: bool) {
+        self.stage_length(piece.len(), compressed);
+        self.staged.push(piece);
+        self.consumed += raw_length;
+    }
+
+    /// Stages enough for the next fragment, and gives its form and length.
+    pub fn prepare(
+        &mut self,
+        packer: &mut Packer,
+        sending: &mut Sending,
+        lane: Lane,
+        handling: Handling,
+        data: &[u8],
+    ) -> (Form, usize) {
+        while self.staged.len() < packer.max_payload && self.consumed < data.len() {
+            let piece = &data[self.consumed..data.len().min(self.consumed + PIECE)];
+            let compressed = packer
+                .compressor_for(handling, piece)
+                .is_some_and(|compressor| match lane {
+                    Lane::Ordered(channel) => {
+                        compressor.stream(sending.now, channel, piece, sending.scratch)
+                    }
+                    _ => compressor.piece(sending.now, piece, sending.scratch),
+                });
+            self.stage(
+                piece.len(),
+                if compressed { sending.scratch } else { piece },
+                compressed,
+            );
+        }
+        let length = self.staged.len().min(packer.max_payload);
+        let form = match std::mem::replace(&mut self.started, true) {
+            false => Form::First,
+            true if self.consumed == data.len() && length == self.staged.len() => Form::Last,
+            true => Form::Middle,
+        };
+        (form, length)
+    }
+
+    pub fn staged(&mut self) -> &mut Fifo {
+        &mut self.staged
+    }
+}
+
+/// Joins one message. It grows with what arrives, not with what the sender declares.
+pub(super) struct Reassembly {
+    pub declared: usize,
+    pub secret: bool,
+    /// The start of a piece whose end has not come.
+    partial: Vec<u8>,
+    message: Vec<u8>,
+}
+
+const BAD_FRAGMENTS: Rejection = Rejection::Fault("its fragments do not add up to a message");
+
+impl Reassembly {
+    /// Reads the start of a first fragment.
+    pub fn begin(fragment: &mut Cursor) -> Result<Self, Rejection> {
+        let header = fragment.length().map_err(|_| BAD_FRAGMENTS)?;
+        Ok(Self {
+            declared: header >> 1,
+            secret: header & 1 == 1,
+            partial: Vec::new(),
+            message: Vec::new(),
+        })
+    }
+
+    pub fn held(&self) -> usize {
+        self.partial.len() + self.message.len()
+    }
+
+    pub fn extend(
+        &mut self,
+        unpacker: &mut Unpacker,
+        receiving: &mut Receiving,
+        lane: Lane,
+        fragment: &[u8],
+    ) -> Result<(), Rejection> {
+        let context = match lane {
+            Lane::Ordered(channel) => Context::Stream { channel },
+            _ => Context::Alone,
+        };
+        self.partial.extend_from_slice(fragment);
+        let mut rest = Cursor(&self.partial);
+        while let Some((piece, compressed)) = next_piece(&mut rest)? {
+            let piece = match compressed {
+                true => unpacker
+                    .decode(receiving.now, context, piece, receiving.scratch)
+                    .ok_or(Rejection::UNDECODABLE)?,
+                false => piece,
+            };
+            if piece.is_empty() || self.message.len() + piece.len() > self.declared {
+                return Err(BAD_FRAGMENTS);
+            }
+            self.message.extend_from_slice(piece);
+        }
+        let used = self.partial.len() - rest.0.len();
+        self.partial.drain(..used);
+        Ok(())
+    }
+
+    pub fn finish(self) -> Result<Vec<u8>, Rejection> {
+        let complete = self.partial.is_empty() && self.message.len() == self.declared;
+        complete.then_some(self.message).ok_or(BAD_FRAGMENTS)
+    }
+}
+
+/// Takes a piece and whether it is compressed, if all of it is there.
+fn next_piece<'a>(rest: &mut Cursor<'a>) -> Result<Option<(&'a [u8], bool)>, Rejection> {
+    let mut cursor = *rest;
+    let header = match cursor.length() {
+        Ok(header) if header >> 1 <= MAX_COMPRESSED_PIECE => header,
+        Err(_) if rest.0.len() < 8 => return Ok(None),
+        _ => return Err(BAD_FRAGMENTS),
+    };
+    let piece = cursor.take(header >> 1).ok();
+    if piece.is_some() {
+        *rest = cursor;
+    }
+    Ok(piece.map(|piece| (piece, header & 1 == 1)))
+}
+
+/// What an unreliable message is prefixed with when it travels in fragments: 0 and eight zeros,
+/// or for an ordered one its channel plus 1 and its message number.
+pub(super) struct Origin(pub Option<(u8, u64)>);
+
+impl Origin {
+    pub const LENGTH: usize = 9;
+
+    pub fn bytes(&self) -> [u8; Self::LENGTH] {
+        let mut bytes = [0; Self::LENGTH];
+        if let Some((channel, number)) = self.0 {
+            bytes[0] = channel + 1;
+            bytes[1..].copy_from_slice(&number.to_be_bytes());
+        }
+        bytes
+    }
+
+    pub fn read(message: &[u8]) -> Result<Self, Rejection> {
+        let [channel, number @ ..] = *message
+            .first_chunk::<{ Self::LENGTH }>()
+            .ok_or(BAD_FRAGMENTS)?;
+        Ok(Self(
+            channel
+                .checked_sub(1)
+                .map(|channel| (channel, u64::from_be_bytes(number))),
+        ))
+    }
+}

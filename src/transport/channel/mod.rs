@@ -1,0 +1,34 @@
+//! Messages into records and back: queues, priorities, windows, fragments and acknowledgements.
+//!
+//! An [`Outbox`] fills datagrams through a [`Packer`]; an [`Inbox`] empties them through an
+//! [`Unpacker`]. Neither knows of addresses, handshakes or sealing.
+
+mod flight;
+mod fragments;
+mod inbox;
+mod numbering;
+mod outbox;
+mod packer;
+mod queue;
+mod receiver;
+mod sender;
+mod unpacker;
+mod unreliable;
+
+pub(crate) use inbox::Inbox;
+pub(crate) use numbering::Stamp;
+pub(crate) use outbox::Outbox;
+pub(crate) use packer::Sending;
+pub(crate) use unpacker::{Receiving, Rejection};
+
+/// The most unacknowledged records on one lane.
+const WINDOW: usize = 2048;
+/// What a lane may hold even when the connection's queue is full.
+const RESERVE: usize = 64 << 10;
+/// What a datagram keeps free for the header, id, counter, tag, numbers and a short ack.
+const DATAGRAM_OVERHEAD: usize = 32;
+
+/// What a message counts against a budget: even an empty one takes memory.
+pub(crate) fn charge(length: usize) -> usize {
+    length + 64
+}

@@ -1,0 +1,135 @@
+//! Messages that wait to be sent, stored without an allocation each.
+
+use std::collections::VecDeque;
+
+use crate::transport::message::Handling;
+use crate::transport::time::Time;
+
+/// What an empty buffer may keep, so that steady traffic allocates nothing and idle costs little.
+pub(super) const KEPT_BYTES: usize = 32 << 10;
+pub(super) const KEPT_ENTRIES: usize = 256;
+
+/// Bytes that are added at the back and released from the front. A position stays valid until then.
+#[derive(Default)]
+pub(super) struct Fifo {
+    bytes: Vec<u8>,
+    /// The position of `bytes[0]`.
+    origin: u64,
+    released: usize,
+}
+
+impl Fifo {
+    pub fn len(&self) -> usize {
+        self.bytes.len() - self.released
+    }
+
+    /// Returns the position of the new bytes.
+    #[inline]
+    pub fn push(&mut self, data: &[u8]) -> u64 {
+        let position = self.origin + self.bytes.len() as u64;
+        self.bytes.extend_from_slice(data);
+        position
+    }
+
+    pub fn get(&self, position: u64, length: usize) -> &[u8] {
+        &self.bytes[(position - self.origin) as usize..][..length]
+    }
+
+    pub fn front(&self, length: usize) -> &[u8] {
+        &self.bytes[self.released..][..length]
+    }
+
+    #[inline]
+    pub fn release(&mut self, length: usize) {
+        self.released += length;
+        if self.released == self.bytes.len() {
+            self.bytes.clear();
+        } else if self.released >= self.len().max(1024) {
+            self.bytes.drain(..self.released);
+        } else {
+            return;
+        }
+        self.origin += std::mem::take(&mut self.released) as u64;
+        if self.bytes.capacity() > KEPT_BYTES.max(8 * self.bytes.len()) {
+            self.bytes.shrink_to(KEPT_BYTES.max(2 * self.bytes.len()));
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Waiting {
+    pub id: u64,
+    /// The first moment at which it may no longer be sent.
+    pub expiry: Time,
+    pub length: usize,
+    pub priority: u8,
+    pub handling: Handling,
+}
+
+/// The order of sending: the lowest goes first.
+pub(super) type Rank = u64;
+
+pub(super) fn rank(priority: u8, id: u64) -> Rank {
+    u64::from(7 - priority) << 60 | id
+}
+
+/// First in, first out, whatever the priorities.
+#[derive(Default)]
+pub(super) struct Queue {
+    messages: VecDeque<Waiting>,
+    bytes: Fifo,
+}
+
+impl Queue {
+    pub fn len(&self) -> usize {
+        self.messages.len()
+    }
+
+    pub fn charge(&self) -> usize {
+        self.bytes.len() + self.len() * super::charge(0)
+    }
+
+    #[inline]
+    pub fn push(&mut self, message: Waiting, prefix: &[u8], data: &[u8]) {
+        // An urgent message lifts those that it must not overtake.
+        let lower = self
+            .messages
+            .iter_mut()
+            .rev()
+            .take_while(|earlier| earlier.priority < message.priority);
+        lower.for_each(|earlier| earlier.priority = message.priority);
+        self.messages.push_back(message);
+        if !prefix.is_empty() {
+            self.bytes.push(prefix);
+        }
+        self.bytes.push(data);
+    }
+
+    pub fn head(&self) -> Option<&Waiting> {
+        self.messages.front()
+    }
+
+    pub fn rank(&self) -> Option<Rank> {
+        self.head().map(|head| rank(head.priority, head.id))
+    }
+
+    #[inline]
+    pub fn front(&self) -> Option<(Waiting, &[u8])> {
+        self.head()
+            .map(|head| (*head, self.bytes.front(head.length)))
+    }
+
+    #[inline]
+    pub fn pop(&mut self) {
+        if let Some(head) = self.messages.pop_front() {
+            self.bytes.release(head.length);
+        }
+        if self.messages.is_empty() && self.messages.capacity() > KEPT_ENTRIES {
+            self.messages.shrink_to(KEPT_ENTRIES);
+        }
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = u64> {
+        self.messages.iter().map(|message| message.id)
+    }
+}

@@ -1,0 +1,241 @@
+//! The receiving end of one reliable lane.
+
+use std::collections::VecDeque;
+
+use super::WINDOW;
+use super::fragments::{Origin, Reassembly};
+use super::numbering::Expected;
+use super::unpacker::{Receiving, Rejection, Unpacker};
+use crate::transport::time::{NEVER, Time};
+use crate::transport::wire::{Ack, Cursor, Form, Lane, Record, Width, Writer};
+
+/// This many records are acknowledged without delay, as is an eighth of the window's bytes.
+const ACK_EVERY: usize = WINDOW / 16;
+
+enum Slot {
+    Missing,
+    /// An unordered message that was delivered when it came.
+    Delivered,
+    Held(Form, Box<[u8]>),
+}
+
+pub(super) struct Receiver {
+    pub lane: Lane,
+    pub expected: Expected,
+    /// When an acknowledgement must leave, if one is owed.
+    pub ack_at: Time,
+    /// From `expected.next` up to the highest record so far. Empty while there is no gap.
+    slots: VecDeque<Slot>,
+    held_bytes: usize,
+    reassembly: Option<Box<Reassembly>>,
+    /// The records and bytes since the last acknowledgement.
+    news: (usize, usize),
+}
+
+impl Receiver {
+    pub fn new(lane: Lane, first: u64) -> Self {
+        Self {
+            lane,
+            expected: Expected::new(first),
+            ack_at: NEVER,
+            slots: VecDeque::new(),
+            held_bytes: 0,
+            reassembly: None,
+            news: (0, 0),
+        }
+    }
+
+    pub fn held(&self) -> usize {
+        self.held_bytes
+            + self.slots.len() * size_of::<Slot>()
+            + self
+                .reassembly
+                .as_ref()
+                .map_or(0, |reassembly| reassembly.held())
+    }
+
+    /// Frees what waits for other records, once none will come.
+    pub fn discard(&mut self) {
+        (self.slots, self.held_bytes, self.reassembly) = (VecDeque::new(), 0, None);
+    }
+
+    /// Handles the record with this sequence number, and with this message number if it has one.
+    #[inline]
+    pub fn receive(
+        &mut self,
+        unpacker: &mut Unpacker,
+        receiving: &mut Receiving,
+        record: &Record,
+        sequence: u64,
+        number: Option<u64>,
+    ) -> Result<(), Rejection> {
+        let (form, payload, now) = (record.kind.form, record.payload, receiving.now);
+        let offset = sequence
+            .checked_sub(self.expected.next)
+            .map(|offset| offset.min(WINDOW as u64) as usize);
+        let is_new = |&offset: &usize| {
+            self.slots
+                .get(offset)
+                .is_none_or(|slot| matches!(slot, Slot::Missing))
+        };
+        let Some(offset) = offset.filter(is_new) else {
+            receiving.stats.drops.duplicate += 1;
+            let timed_out = record.sequence.width == Width::Long;
+            self.ack_at = self.ack_at.min(if timed_out {
+                now
+            } else {
+                now + unpacker.ack_delay()
+            });
+            return Ok(());
+        };
+        let window = unpacker.terms.window as usize;
+        if offset >= WINDOW || offset > 0 && self.held_bytes >= window {
+            receiving.stats.drops.window += 1;
+            return Ok(());
+        }
+        if !unpacker.admits(receiving, form) {
+            return Ok(());
+        }
+        let at_once = form.is_whole() && (offset == 0 || matches!(self.lane, Lane::Unordered(_)));
+        if at_once && !unpacker.whole(receiving, self.lane, form, number, payload)? {
+            return Ok(());
+        }
+        self.news = (self.news.0 + 1, self.news.1 + payload.len());
+        let gap = offset > 0 || !self.slots.is_empty();
+        let urgent = gap || self.news.0 >= ACK_EVERY || self.news.1 >= window / 8;
+        self.ack_at = self.ack_at.min(if urgent {
+            now
+        } else {
+            now + unpacker.ack_delay()
+        });
+        if offset > 0 {
+            self.hold(
+                offset,
+                if at_once {
+                    Slot::Delivered
+                } else {
+                    Slot::Held(form, payload.into())
+                },
+            );
+            return Ok(());
+        }
+        if !at_once {
+            self.fragment(unpacker, receiving, form, payload)?;
+        }
+        self.advance(unpacker, receiving)
+    }
+
+    fn hold(&mut self, offset: usize, slot: Slot) {
+        if self.slots.len() <= offset {
+            self.slots.resize_with(offset + 1, || Slot::Missing);
+        }
+        if let Slot::Held(_, payload) = &slot {
+            self.held_bytes += payload.len();
+        }
+        self.slots[offset] = slot;
+    }
+
+    /// Moves past the record that was expected, and past all that were waiting for it.
+    #[inline]
+    fn advance(
+        &mut self,
+        unpacker: &mut Unpacker,
+        receiving: &mut Receiving,
+    ) -> Result<(), Rejection> {
+        self.expected
+            .advance(self.expected.next + 1, receiving.stamp);
+        if self.slots.pop_front().is_none() {
+            return Ok(());
+        }
+        while self
+            .slots
+            .front()
+            .is_some_and(|slot| !matches!(slot, Slot::Missing))
+        {
+            if let Some(Slot::Held(form, payload)) = self.slots.pop_front() {
+                self.held_bytes -= payload.len();
+                if form.is_whole() {
+                    unpacker.whole(receiving, self.lane, form, None, &payload)?;
+                } else {
+                    self.fragment(unpacker, receiving, form, &payload)?;
+                }
+            }
+            self.expected
+                .advance(self.expected.next + 1, receiving.stamp);
+        }
+        if self.slots.is_empty() {
+            self.slots.shrink_to(16);
+        }
+        Ok(())
+    }
+
+    /// Handles a fragment or a skip, in the order of the sequence numbers.
+    fn fragment(
+        &mut self,
+        unpacker: &mut Unpacker,
+        receiving: &mut Receiving,
+        form: Form,
+        payload: &[u8],
+    ) -> Result<(), Rejection> {
+        let mut payload = Cursor(payload);
+        if matches!(form, Form::First | Form::Skip) {
+            self.take_reassembly(unpacker);
+        }
+        if form == Form::First {
+            let reassembly = self
+                .reassembly
+                .insert(Box::new(Reassembly::begin(&mut payload)?));
+            if reassembly.declared > unpacker.terms.max_message as usize + Origin::LENGTH {
+                return Err(Rejection::TOO_LONG);
+            }
+            unpacker.declared += reassembly.declared;
+            if unpacker.declared > unpacker.budget() {
+                return Err(Rejection::OVER_BUDGET);
+            }
+        }
+        // The fragments that follow a skip belong to the expired message.
+        if let Some(reassembly) = &mut self.reassembly {
+            reassembly.extend(unpacker, receiving, self.lane, payload.0)?;
+        }
+        if form == Form::Last
+            && let Some(reassembly) = self.take_reassembly(unpacker)
+        {
+            unpacker.joined(
+                receiving,
+                self.lane,
+                reassembly.secret,
+                reassembly.finish()?,
+            )?;
+        }
+        Ok(())
+    }
+
+    fn take_reassembly(&mut self, unpacker: &mut Unpacker) -> Option<Box<Reassembly>> {
+        self.reassembly
+            .take()
+            .inspect(|reassembly| unpacker.declared -= reassembly.declared)
+    }
+
+    /// Writes the acknowledgement that is owed, if there is one and it fits. Bit 0 of the bitmap
+    /// stands for the record after the missing one.
+    #[inline]
+    pub fn write_ack(&mut self, writer: &mut Writer) {
+        if self.ack_at == NEVER {
+            return;
+        }
+        let length = self.slots.len().saturating_sub(1).div_ceil(8);
+        if writer.room() < Ack::OVERHEAD + length {
+            return;
+        }
+        if length == 0 {
+            writer.ack(self.lane, self.expected.ack(), &[]);
+        } else {
+            let mut bitmap = [0; WINDOW / 8];
+            for (bit, slot) in self.slots.iter().skip(1).enumerate() {
+                bitmap[bit / 8] |= u8::from(!matches!(slot, Slot::Missing)) << (bit % 8);
+            }
+            writer.ack(self.lane, self.expected.ack(), &bitmap[..length]);
+        }
+        (self.ack_at, self.news) = (NEVER, (0, 0));
+    }
+}

@@ -1,0 +1,175 @@
+//! Codecs as a setting of the transport: which there are, how two ends agree, and their use.
+
+mod compressor;
+mod decompressor;
+mod payoff;
+mod pool;
+
+use std::fmt;
+use std::sync::{Arc, LazyLock};
+
+use sha2::{Digest, Sha256};
+
+pub(crate) use compressor::Compressor;
+pub(crate) use decompressor::{Context, Decompressor};
+use pool::Pool;
+
+use super::wire::CodecId;
+use crate::codec::mix::{Level, Mix, Model};
+use crate::codec::{Codec, DatagramDecoder, DatagramEncoder, Direction, Spec};
+
+/// The most that a codec is given at once. A longer message is compressed in pieces.
+pub(crate) const PIECE: usize = 16 << 10;
+/// The most that a piece may take once compressed.
+pub(crate) const MAX_COMPRESSED_PIECE: usize = 2 * PIECE;
+
+/// A codec, with its model if it has one, as a choice for [`Config::compression`]. Clones are
+/// cheap and share the model.
+///
+/// [`Config::compression`]: super::Config::compression
+#[derive(Clone)]
+pub struct Compression {
+    name: Arc<str>,
+    /// Down, then up.
+    methods: [Option<Arc<Method>>; 2],
+}
+
+/// One direction of a [`Compression`].
+pub(crate) struct Method {
+    pub name: Arc<str>,
+    pub id: CodecId,
+    codec: Arc<dyn Codec>,
+    encoders: Pool<dyn DatagramEncoder>,
+    decoders: Pool<dyn DatagramDecoder>,
+}
+
+/// What two ends use when both compress but share no other codec.
+static FALLBACK: LazyLock<Compression> = LazyLock::new(Compression::mix);
+
+impl Compression {
+    /// Untrained `mix`. It matches between equal versions of this library.
+    pub fn mix() -> Self {
+        Self::untrained(Box::new(Mix::new(Level::Default)))
+    }
+
+    /// `mix` with a model of the game. The two ends match it by the model's hash.
+    pub fn model(model: &Model) -> Self {
+        Self::model_at(Level::Default, model)
+    }
+
+    /// The same at another level, on which the two ends must agree too.
+    pub fn model_at(level: Level, model: &Model) -> Self {
+        let codecs = Direction::ALL
+            .map(|direction| Arc::new(Mix::trained(level, model, direction)) as Arc<dyn Codec>);
+        Self::named(format!("{}@{}", codecs[0].name(), model.hash()), codecs)
+    }
+
+    /// A codec that needs no model or dictionary. The two ends match it by its name.
+    pub fn untrained(codec: Box<dyn Codec>) -> Self {
+        let codec: Arc<dyn Codec> = codec.into();
+        Self::named(codec.name(), [codec.clone(), codec])
+    }
+
+    /// A codec for each direction. The two ends match them by name and by `training`, which must
+    /// be the bytes of the model or dictionary, or a hash of them.
+    pub fn trained(down: Box<dyn Codec>, up: Box<dyn Codec>, training: &[u8]) -> Self {
+        let name = format!(
+            "{}@{}",
+            down.name(),
+            hex::encode(&Sha256::digest(training)[..16])
+        );
+        Self::named(name, [down.into(), up.into()])
+    }
+
+    fn named(name: String, codecs: [Arc<dyn Codec>; 2]) -> Self {
+        // No file fixes the tables of untrained `mix`, and a release may change them.
+        let digest = match Level::ALL.iter().any(|level| level.name() == name) {
+            true => Sha256::digest(format!("{name}/{}", env!("CARGO_PKG_VERSION"))),
+            false => Sha256::digest(&name),
+        };
+        let name: Arc<str> = name.into();
+        let methods = codecs.map(|codec| {
+            Some(Arc::new(Method {
+                name: name.clone(),
+                id: std::array::from_fn(|index| digest[index]),
+                codec,
+                encoders: Pool::default(),
+                decoders: Pool::default(),
+            }))
+        });
+        Self { name, methods }
+    }
+
+    /// Limits this choice to one direction.
+    #[must_use]
+    pub fn only(mut self, direction: Direction) -> Self {
+        self.methods[direction.reversed() as usize] = None;
+        self
+    }
+
+    /// The codec's name, then `@` and the model's hash if it has one.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+}
+
+impl From<Spec> for Compression {
+    fn from(spec: Spec) -> Self {
+        Self::untrained(spec.build(None))
+    }
+}
+
+impl fmt::Debug for Compression {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Compression").field(&self.name).finish()
+    }
+}
+
+/// What one end can use in one direction, the favourite first.
+#[derive(Default)]
+pub(crate) struct Choices {
+    pub methods: Vec<Arc<Method>>,
+    /// How many of them were asked for. The rest is the fallback.
+    wanted: usize,
+}
+
+/// The outcome for one direction.
+#[derive(Clone, Default)]
+pub(crate) struct Agreed {
+    pub method: Option<Arc<Method>>,
+    /// This end asked for a codec, and did not get it.
+    pub fell_back: bool,
+}
+
+impl Choices {
+    pub fn new(list: &[Compression], direction: Direction) -> Self {
+        let method = |compression: &Compression| compression.methods[direction as usize].clone();
+        let mut methods: Vec<_> = list.iter().filter_map(method).collect();
+        let wanted = methods.len();
+        if wanted > 0 {
+            let fallback = method(&FALLBACK);
+            methods.extend(fallback.filter(|last| methods.iter().all(|other| other.id != last.id)));
+        }
+        Self { methods, wanted }
+    }
+
+    /// The outcome when the choice at this index is taken.
+    pub fn take(&self, index: Option<usize>) -> Agreed {
+        Agreed {
+            method: index.and_then(|index| self.methods.get(index).cloned()),
+            fell_back: self.wanted > 0 && index.is_none_or(|index| index >= self.wanted),
+        }
+    }
+
+    /// The server's pick: the index of the first offer that it holds, and the outcome.
+    pub fn pick(&self, offers: &[CodecId]) -> (Option<u8>, Agreed) {
+        let held = |id: &CodecId| self.methods.iter().position(|method| method.id == *id);
+        let found = (0..)
+            .zip(offers)
+            .find_map(|(offer, id)| Some((offer, held(id)?)));
+        (
+            found.map(|(offer, _)| offer),
+            self.take(found.map(|(_, index)| index)),
+        )
+    }
+}

@@ -1,0 +1,220 @@
+//! An endpoint's settings.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::keys::random;
+use super::wire::{MAX_OFFERS, Terms};
+use super::{Compression, Delivery, Error, PeerId};
+use crate::codec::Direction;
+
+/// The longest datagram that any endpoint takes.
+pub(crate) const MAX_DATAGRAM: usize = 9000;
+const MIB: usize = 1 << 20;
+
+/// Who gets a connection to a server.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Admission {
+    /// Each client raises [`Event::Request`](super::Event::Request), and waits for the verdict.
+    #[default]
+    Ask,
+    /// Every client, whatever its token. A sealed client connects one round trip sooner.
+    Everyone,
+}
+
+/// Sees every message that is sent or delivered, except secret ones.
+pub trait Tap: Send + Sync {
+    /// Called on the endpoint's thread, with the endpoint's time.
+    fn message(
+        &self,
+        peer: PeerId,
+        direction: Direction,
+        time: Duration,
+        delivery: Delivery,
+        data: &[u8],
+    );
+}
+
+impl fmt::Debug for dyn Tap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Tap")
+    }
+}
+
+/// An endpoint's settings. Start from the default and change fields. The two ends need not agree:
+/// each tells the other its limits, and the sender keeps to them.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Config {
+    /// The codecs to use, the favourite first; a client offers at most 7. If the ends have none
+    /// in common they use untrained `mix`, and if either has none at all, no compression.
+    /// Default: none.
+    pub compression: Vec<Compression>,
+    /// Records the plain messages, for training. Default: none.
+    pub tap: Option<Arc<dyn Tap>>,
+    /// How many ordered channels the peer may send on, from 1 to 64, each for reliable and for
+    /// unreliable messages. One costs memory only once used, its `stream` codec above all.
+    /// Default: 1.
+    pub channels: u8,
+    /// The longest UDP payload, from 512 to 9000. Default: 1232, which fits a 1280-byte path.
+    pub max_datagram: usize,
+    /// The most messages in one datagram; 1 turns bundling off. Default: as many as fit.
+    pub max_bundle: usize,
+    /// The longest message that the peer may send. Default: 16 MiB.
+    pub max_message: usize,
+    /// The bytes that may wait to be sent or acknowledged, per connection. Past it, a channel
+    /// that holds under 64 KiB can still send. Default: 32 MiB.
+    pub send_queue: usize,
+    /// The bytes that the peer may have on their way, and so the most that reassembly holds for
+    /// it. From `max_message` to 1 GiB. Default: 32 MiB.
+    pub receive_budget: usize,
+    /// The bytes that reassembly holds for all peers together. Past it, a peer that takes more
+    /// than an even share is closed. Default: 1 GiB.
+    pub total_receive_budget: usize,
+    /// The bytes of one peer's messages that may lie unread. Past it, its records are treated as
+    /// lost. Default: 4 MiB.
+    pub max_unread: usize,
+    /// The unacknowledged bytes on each reliable channel, from 1 KiB to 16 MiB. Default: 128 KiB.
+    pub window: usize,
+    /// The bytes a second that this end decompresses for one peer, from 16 KiB to 1 GiB. The peer
+    /// sends the rest raw. Default: 1 MiB.
+    pub decompression_rate: usize,
+    /// How long an acknowledgement waits for a datagram to ride on, up to 1 s. Default: 150 ms.
+    pub ack_delay: Duration,
+    /// Whether small reliable messages are repeated ahead of need on a lossy path. Default: yes.
+    pub redundancy: bool,
+    /// The time between probes, which measure RTT and loss and keep NAT bindings. Default: 5 s.
+    pub keepalive: Duration,
+    /// The silence after which a connection is broken; at least twice `keepalive`. Default: 20 s.
+    pub timeout: Duration,
+    /// How long OPEN is retried, and how long a server waits for the proof. Default: 10 s.
+    pub connect_timeout: Duration,
+    /// How long the server's game may take to accept or refuse. Default: 60 s.
+    pub admission_timeout: Duration,
+    /// Server: who gets a connection. Default: the game is asked.
+    pub admission: Admission,
+    /// Server: the most connections at once. Default: 16,384.
+    pub max_connections: usize,
+    /// Server: the most handshakes a second. A tenth of it is open to addresses that have shown no
+    /// cookie, and a tenth to any one address. Default: 1,000.
+    pub handshake_rate: u32,
+    /// Where this end's sequence numbers start, for repeatable runs. Default: at random.
+    pub first_number: Option<u32>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            compression: Vec::new(),
+            tap: None,
+            channels: 1,
+            max_datagram: 1232,
+            max_bundle: usize::MAX,
+            max_message: 16 * MIB,
+            send_queue: 32 * MIB,
+            receive_budget: 32 * MIB,
+            total_receive_budget: 1024 * MIB,
+            max_unread: 4 * MIB,
+            window: 128 << 10,
+            decompression_rate: MIB,
+            ack_delay: Duration::from_millis(150),
+            redundancy: true,
+            keepalive: Duration::from_secs(5),
+            timeout: Duration::from_secs(20),
+            connect_timeout: Duration::from_secs(10),
+            admission_timeout: Duration::from_secs(60),
+            admission: Admission::Ask,
+            max_connections: 16_384,
+            handshake_rate: 1000,
+            first_number: None,
+        }
+    }
+}
+
+impl Config {
+    /// Adds a codec, after those already added.
+    #[must_use]
+    pub fn compress(mut self, compression: Compression) -> Self {
+        self.compression.push(compression);
+        self
+    }
+
+    /// Sets the [`tap`](Self::tap).
+    #[must_use]
+    pub fn record(mut self, tap: Arc<dyn Tap>) -> Self {
+        self.tap = Some(tap);
+        self
+    }
+
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        let datagrams = usize::from(Terms::MIN_DATAGRAM)..=MAX_DATAGRAM;
+        let rules = [
+            (
+                (1..=Terms::MAX_CHANNELS).contains(&self.channels),
+                "channels must be from 1 to 64",
+            ),
+            (
+                datagrams.contains(&self.max_datagram),
+                "max_datagram must be from 512 to 9000",
+            ),
+            (self.max_bundle > 0, "max_bundle must be at least 1"),
+            (
+                (self.max_message..=1024 * MIB).contains(&self.receive_budget),
+                "receive_budget must be from max_message to 1 GiB",
+            ),
+            (self.max_unread > 0, "max_unread must be at least 1"),
+            (
+                (1024..=16 * MIB).contains(&self.window),
+                "window must be from 1 KiB to 16 MiB",
+            ),
+            (
+                (16 << 10..=1024 * MIB).contains(&self.decompression_rate),
+                "decompression_rate must be from 16 KiB to 1 GiB",
+            ),
+            (
+                self.ack_delay <= Duration::from_secs(1),
+                "ack_delay must be at most 1 s",
+            ),
+            (
+                self.keepalive >= Duration::from_millis(10),
+                "keepalive must be at least 10 ms",
+            ),
+            (
+                self.timeout / 2 >= self.keepalive,
+                "timeout must be at least twice keepalive",
+            ),
+            (
+                self.handshake_rate >= 10,
+                "handshake_rate must be at least 10",
+            ),
+        ];
+        match rules.iter().find(|(holds, _)| !holds) {
+            Some((_, rule)) => Err(Error::Config(rule)),
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn check_for_client(&self) -> Result<(), Error> {
+        // One place is kept for the fallback.
+        (self.compression.len() < MAX_OFFERS)
+            .then_some(())
+            .ok_or(Error::Config("a client offers at most 7 codecs"))
+    }
+
+    /// The terms for one more connection. `check` has made sure that they fit.
+    pub(crate) fn terms(&self) -> Terms {
+        Terms {
+            first_number: self
+                .first_number
+                .unwrap_or_else(|| u32::from_be_bytes(random())),
+            max_datagram: self.max_datagram as u16,
+            channels: self.channels,
+            ack_delay_ms: self.ack_delay.as_micros().div_ceil(1000) as u16,
+            max_message: self.max_message as u32,
+            receive_budget: self.receive_budget as u32,
+            window: self.window as u32,
+            decompression_rate: self.decompression_rate as u32,
+        }
+    }
+}

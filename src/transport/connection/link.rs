@@ -1,0 +1,165 @@
+//! The frame around a datagram's body: the header, and the id or the counter and tag.
+
+use crate::transport::Drops;
+use crate::transport::channel::Stamp;
+use crate::transport::seal::{Key, Opener, Secret, TAG, Unopened};
+use crate::transport::time::Time;
+use crate::transport::wire::{Cursor, Header, Number, Truncated, Type, Width};
+
+/// The receiver looks two steps ahead for a counter, and four behind.
+const STEPS_AHEAD: u64 = 2;
+
+/// A datagram that belongs to this connection.
+pub(crate) struct Arrival<'a> {
+    pub header: Header,
+    pub body: &'a [u8],
+    pub stamp: Stamp,
+    /// The sender has seen this connection's handshake: the tag or the connection id is right.
+    pub proven: bool,
+}
+
+/// Why a datagram does not belong to this connection.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub(crate) enum Alien {
+    #[error("malformed")]
+    Malformed,
+    #[error("forged")]
+    Forged,
+    #[error("replayed")]
+    Replayed,
+    #[error("unexpected")]
+    Unexpected,
+}
+
+impl Alien {
+    pub fn count(self, drops: &mut Drops) {
+        *match self {
+            Self::Malformed => &mut drops.malformed,
+            Self::Forged => &mut drops.forged,
+            Self::Replayed => &mut drops.replayed,
+            Self::Unexpected => &mut drops.unexpected,
+        } += 1;
+    }
+}
+
+pub(crate) struct Link {
+    id: [u8; 4],
+    keys: Option<Box<(Key, Opener)>>,
+    first: u64,
+    /// The counter of the next datagram. A plain connection counts too, but does not send it.
+    pub counter: u64,
+    /// The peer has seen this counter or a higher one.
+    pub confirmed: u64,
+    pub received: u64,
+}
+
+impl Link {
+    /// `secrets` and `first` are for sending, then for receiving.
+    pub fn new(id: [u8; 4], secrets: Option<[Secret; 2]>, [first, peer_first]: [u64; 2]) -> Self {
+        let keys = secrets
+            .map(|[own, peer]| Box::new((Key::new(own, first), Opener::new(peer, peer_first))));
+        Self {
+            id,
+            keys,
+            first,
+            counter: first,
+            confirmed: first,
+            received: 0,
+        }
+    }
+
+    pub fn is_sealed(&self) -> bool {
+        self.keys.is_some()
+    }
+
+    pub fn sent(&self) -> u64 {
+        self.counter - self.first
+    }
+
+    pub fn tag_length(&self) -> usize {
+        if self.is_sealed() { TAG } else { 0 }
+    }
+
+    /// Without sealing, the id is all that ties a KEEPALIVE or a CLOSE to this connection.
+    fn needs_id(&self, kind: Type) -> bool {
+        !self.is_sealed() && matches!(kind, Type::Keepalive | Type::Close)
+    }
+
+    /// Starts a datagram of this type in `out`, and returns where its body starts.
+    #[inline]
+    pub fn begin(&self, kind: Type, out: &mut Vec<u8>) -> usize {
+        out.clear();
+        out.extend_from_slice(&[0; Header::LENGTH]);
+        if self.needs_id(kind) {
+            out.extend_from_slice(&self.id);
+        }
+        if self.is_sealed() {
+            let width = Width::spanning(self.counter - self.confirmed, STEPS_AHEAD);
+            Number {
+                value: self.counter,
+                width,
+            }
+            .write(out);
+        }
+        out.len()
+    }
+
+    #[inline]
+    pub fn finish(&mut self, header: Header, body_at: usize, out: &mut Vec<u8>) {
+        let header = Header {
+            id: self.needs_id(header.kind),
+            ..header
+        };
+        out[..Header::LENGTH].copy_from_slice(&header.bytes());
+        if let Some(keys) = &mut self.keys {
+            keys.0.seal(self.counter, out, body_at);
+        }
+        self.counter += 1;
+    }
+
+    /// Checks a datagram whose header has been read. A sealed body is decrypted into `scratch`.
+    #[inline]
+    pub fn open<'a>(
+        &mut self,
+        now: Time,
+        header: Header,
+        datagram: &'a [u8],
+        scratch: &'a mut Vec<u8>,
+    ) -> Result<Arrival<'a>, Alien> {
+        let mut cursor = Cursor(&datagram[Header::LENGTH..]);
+        if header.id && cursor.array().map_err(|_| Alien::Malformed)? != self.id
+            || !header.id && self.needs_id(header.kind)
+        {
+            return Err(Alien::Forged);
+        }
+        let Some((_, opener)) = self.keys.as_deref_mut() else {
+            self.received += 1;
+            return Ok(Arrival {
+                header,
+                body: cursor.0,
+                stamp: Stamp::Plain { now },
+                proven: header.id,
+            });
+        };
+        let counter = Truncated::read(&mut cursor).map_err(|_| Alien::Malformed)?;
+        let counter = counter.expand(opener.expected(), 6 - STEPS_AHEAD);
+        let clear = &datagram[..datagram.len() - cursor.0.len()];
+        opener
+            .open(counter, clear, cursor.0, scratch)
+            .map_err(|unopened| match unopened {
+                Unopened::Forged => Alien::Forged,
+                Unopened::Replayed => Alien::Replayed,
+            })?;
+        self.received += 1;
+        let stamp = Stamp::Sealed {
+            counter,
+            highest: opener.expected() - 1,
+        };
+        Ok(Arrival {
+            header,
+            body: scratch,
+            stamp,
+            proven: true,
+        })
+    }
+}

@@ -1,0 +1,166 @@
+//! What a game and its operator ask of an endpoint, besides sending.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use super::Endpoint;
+use super::peers::State;
+use crate::transport::{
+    CloseReason, Compression, EndpointStats, Error, Farewell, Identity, PeerId, PeerInfo, Stats,
+    Tap,
+};
+
+impl Endpoint {
+    /// Accepts the client of an [`Event::Request`](crate::transport::Event::Request).
+    pub fn accept(&mut self, peer: PeerId) -> Result<(), Error> {
+        let connection = self
+            .peers
+            .connection(peer)
+            .filter(|connection| connection.is_server() && connection.is_waiting());
+        connection.ok_or(Error::NotWaiting)?.admit(&mut self.shared);
+        self.peers.wake(peer.slot as usize);
+        Ok(())
+    }
+
+    /// Refuses the client of an [`Event::Request`](crate::transport::Event::Request), which sees
+    /// [`CloseReason::Refused`] with this code and text.
+    pub fn refuse(&mut self, peer: PeerId, code: u32, text: &str) -> Result<(), Error> {
+        let connection = self
+            .peers
+            .connection(peer)
+            .filter(|connection| connection.is_server() && connection.is_waiting());
+        connection.ok_or(Error::NotWaiting)?;
+        self.abort(peer, code, text);
+        Ok(())
+    }
+
+    /// Closes once all that was sent is acknowledged, but waits no longer than
+    /// [`Config::timeout`](crate::transport::Config::timeout). The peer sees [`CloseReason::Peer`]
+    /// with this code and text. Closing what is already closed does nothing.
+    pub fn close(&mut self, peer: PeerId, code: u32, text: &str) {
+        self.shut(peer, Farewell::new(code, text), true);
+    }
+
+    /// Closes at once, giving up on whatever is not acknowledged.
+    pub fn abort(&mut self, peer: PeerId, code: u32, text: &str) {
+        self.shut(peer, Farewell::new(code, text), false);
+    }
+
+    /// Closes every connection, as [`close`](Self::close) does.
+    pub fn close_all(&mut self, code: u32, text: &str) {
+        for peer in self.peers().collect::<Vec<_>>() {
+            self.close(peer, code, text);
+        }
+    }
+
+    fn shut(&mut self, peer: PeerId, farewell: Farewell, drain: bool) {
+        if let Some(connection) = self.peers.connection(peer) {
+            connection.close(farewell, drain);
+            self.peers.wake(peer.slot as usize);
+        } else if self.peers.get(peer).is_some() {
+            self.end(peer.slot as usize, CloseReason::Local);
+        }
+    }
+
+    /// While this is off, new clients see [`CloseReason::Unavailable`] and connections go on.
+    pub fn set_accepting(&mut self, accepting: bool) -> Result<(), Error> {
+        self.listener
+            .as_mut()
+            .ok_or(Error::NotServer)?
+            .set_accepting(accepting);
+        Ok(())
+    }
+
+    /// Changes the server's keys for new connections.
+    pub fn set_identity(&mut self, identity: impl Into<Identity>) -> Result<(), Error> {
+        self.listener
+            .as_mut()
+            .ok_or(Error::NotServer)?
+            .set_identity(identity.into())
+    }
+
+    /// Offers one more codec or model to new connections, as the favourite.
+    pub fn add_compression(&mut self, compression: Compression) {
+        self.shared.config.compression.insert(0, compression);
+    }
+
+    /// Stops offering the [`Compression`] with this name, and says whether there was one.
+    /// Connections that use it keep it, and its memory is freed with the last of them.
+    pub fn retire_compression(&mut self, name: &str) -> bool {
+        let list = &mut self.shared.config.compression;
+        list.extract_if(.., |compression| compression.name() == name)
+            .count()
+            > 0
+    }
+
+    /// Starts or stops recording, on every connection.
+    pub fn set_tap(&mut self, tap: Option<std::sync::Arc<dyn Tap>>) {
+        self.shared.config.tap = tap;
+    }
+
+    /// Every peer whose connection has not ended, those still being made included.
+    pub fn peers(&self) -> impl Iterator<Item = PeerId> {
+        self.peers
+            .slots
+            .iter()
+            .filter(|(_, peer)| !peer.reported)
+            .map(|(_, peer)| peer.id)
+    }
+
+    /// Whether the endpoint can be dropped without leaving any peer waiting for a goodbye.
+    pub fn is_idle(&self) -> bool {
+        self.peers.slots.is_empty()
+    }
+
+    /// What was agreed with a peer, from the end of its handshake until it closes.
+    pub fn info(&self, peer: PeerId) -> Option<PeerInfo> {
+        let peer = self.peers.get(peer)?;
+        peer.state
+            .live()
+            .map(|connection| connection.info(peer.address))
+    }
+
+    /// One connection's statistics, until it closes.
+    pub fn peer_stats(&self, peer: PeerId) -> Option<Stats> {
+        self.peers
+            .get(peer)?
+            .state
+            .live()
+            .map(|connection| connection.statistics())
+    }
+
+    /// The whole endpoint's statistics. It visits every connection.
+    pub fn stats(&self) -> EndpointStats {
+        let mut stats = self.past.clone();
+        stats.pending = self
+            .listener
+            .as_ref()
+            .map_or(0, |listener| listener.pending.len());
+        let total = &mut stats.total;
+        for (_, peer) in &self.peers.slots {
+            let State::Live(connection) = &peer.state else {
+                continue;
+            };
+            if peer.reported {
+                total.absorb(&connection.stats);
+                continue;
+            }
+            let one = connection.statistics();
+            total.absorb(&one);
+            total.queues += one.queues;
+            total.rtt = total.rtt.saturating_add(one.rtt);
+            total.loss += one.loss;
+            stats.connections += 1;
+        }
+        let count = stats.connections.max(1);
+        total.rtt = Duration::from_nanos((total.rtt.as_nanos() / count as u128) as u64);
+        total.loss /= count as f64;
+        stats
+    }
+
+    /// Counts a datagram from [`poll_transmit`](Self::poll_transmit) that the socket refused.
+    pub fn count_unsendable(&mut self, to: SocketAddr, error: &dyn std::fmt::Display) {
+        self.past.total.drops.unsendable += 1;
+        self.log.dropped(self.shared.now, to, error);
+    }
+}

@@ -1,0 +1,301 @@
+//! The endpoint: all the connections on one socket.
+
+mod control;
+mod log;
+mod peers;
+mod receive;
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use log::Log;
+use peers::{Peers, State};
+
+use super::connection::Shared;
+use super::handshake::{Dialer, Listener};
+use super::mailbox::Mailbox;
+use super::time::{NEVER, nanos};
+use super::{
+    CloseReason, Closed, Config, EndpointStats, Error, Event, Identity, MessageId, PeerId,
+    SendOptions, Stats, Trust,
+};
+
+/// One end of any number of connections, with no socket and no clock.
+///
+/// Every `now` is the time since a moment of the caller's choice. After anything that changes the
+/// endpoint, call [`poll_transmit`](Self::poll_transmit) and [`poll_event`](Self::poll_event) until
+/// they have nothing more, and call them again by [`next_timeout`](Self::next_timeout).
+///
+/// ```
+/// use std::time::Duration;
+/// use pgtp::transport::{Admission, Config, Endpoint, Event, SecretKey};
+///
+/// let (key, now) = (SecretKey::generate(), Duration::ZERO);
+/// let (here, there) = ("192.0.2.1:1000".parse()?, "192.0.2.2:2000".parse()?);
+/// let mut config = Config::default();
+/// config.admission = Admission::Everyone;
+/// let mut client = Endpoint::client(config.clone())?;
+/// client.connect(now, there, key.public(), b"")?;
+/// let mut server = Endpoint::server(config, key)?;
+///
+/// let mut datagram = Vec::new();
+/// while client.poll_transmit(now, &mut datagram).is_some() {
+///     server.handle_datagram(now, here, &datagram);
+/// }
+/// while server.poll_transmit(now, &mut datagram).is_some() {
+///     client.handle_datagram(now, there, &datagram);
+/// }
+/// assert!(matches!(client.poll_event(), Some(Event::Connected { .. })));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Endpoint {
+    shared: Shared,
+    peers: Peers,
+    listener: Option<Listener>,
+    /// Answers to OPENs, which belong to no connection.
+    answers: VecDeque<(SocketAddr, Vec<u8>)>,
+    /// The counters of ended connections, and of datagrams that belonged to none.
+    past: EndpointStats,
+    /// The peers whose `Closed` event the game has not taken yet, live ones included.
+    occupied: usize,
+    /// The bytes that all connections hold in reassembly.
+    held: usize,
+    decrypted: Vec<u8>,
+    log: Log,
+}
+
+impl fmt::Debug for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Endpoint")
+            .field("peers", &self.peers.slots.len())
+            .finish_non_exhaustive()
+    }
+}
+
+impl Endpoint {
+    /// An endpoint that makes connections and accepts none.
+    pub fn client(config: Config) -> Result<Self, Error> {
+        config.check()?;
+        Ok(Self {
+            shared: Shared {
+                now: 0,
+                config,
+                mailbox: Mailbox::default(),
+                compressed: Vec::new(),
+                decompressed: Vec::new(),
+            },
+            peers: Peers::default(),
+            listener: None,
+            answers: VecDeque::new(),
+            past: EndpointStats::default(),
+            occupied: 0,
+            held: 0,
+            decrypted: Vec::new(),
+            log: Log::new(),
+        })
+    }
+
+    /// An endpoint that accepts connections. It can make them too.
+    pub fn server(config: Config, identity: impl Into<Identity>) -> Result<Self, Error> {
+        let mut endpoint = Self::client(config)?;
+        endpoint.listener = Some(Listener::new(&endpoint.shared.config, identity.into())?);
+        Ok(endpoint)
+    }
+
+    /// Time never runs backwards, whatever the caller says.
+    #[inline]
+    fn set_time(&mut self, now: Duration) {
+        self.shared.now = self.shared.now.max(nanos(now));
+    }
+
+    /// Starts to connect. [`Event::Connected`] or [`Event::Closed`] follows. The `token`, which
+    /// may be empty, is shown to the server's game, and needs a named key.
+    pub fn connect(
+        &mut self,
+        now: Duration,
+        server: SocketAddr,
+        trust: impl Into<Trust>,
+        token: &[u8],
+    ) -> Result<PeerId, Error> {
+        self.set_time(now);
+        let dialer = Dialer::new(self.shared.now, &self.shared.config, trust.into(), token)?;
+        match self.peers.find(server) {
+            Some(slot) if self.peers.slots[slot].reported => self.end(slot, CloseReason::Replaced),
+            Some(_) => return Err(Error::AddressInUse),
+            None => {}
+        }
+        let peer = self.peers.next_id();
+        self.peers
+            .insert(server, State::Dialing(Box::new(dialer)), None);
+        self.occupied += 1;
+        Ok(peer)
+    }
+
+    /// Queues a message. Those queued between two calls to `poll_transmit` share datagrams.
+    #[inline]
+    pub fn send(
+        &mut self,
+        now: Duration,
+        peer: PeerId,
+        data: &[u8],
+        options: impl Into<SendOptions>,
+    ) -> Result<MessageId, Error> {
+        self.set_time(now);
+        self.queue(peer, data, &options.into())
+    }
+
+    fn queue(
+        &mut self,
+        peer: PeerId,
+        data: &[u8],
+        options: &SendOptions,
+    ) -> Result<MessageId, Error> {
+        let id = self
+            .peers
+            .connection(peer)
+            .ok_or(Error::NotConnected)?
+            .send(&self.shared, data, options)?;
+        self.peers.wake(peer.slot as usize);
+        Ok(id)
+    }
+
+    /// Runs the timers that are due. If there is a datagram to send, replaces the contents of
+    /// `datagram` with it and returns its destination. Connections take turns.
+    pub fn poll_transmit(&mut self, now: Duration, datagram: &mut Vec<u8>) -> Option<SocketAddr> {
+        self.set_time(now);
+        let now = self.shared.now;
+        self.peers.wake_due(now);
+        while let Some(slot) = self.peers.next_ready() {
+            if let Some(address) = self.transmit(slot, datagram) {
+                return Some(address);
+            }
+        }
+        self.listener.as_mut()?.expire(now, &mut self.past);
+        let (address, answer) = self.answers.pop_front()?;
+        answer.clone_into(datagram);
+        self.past.total.sent.count_datagram(datagram);
+        Some(address)
+    }
+
+    #[inline]
+    fn transmit(&mut self, slot: usize, datagram: &mut Vec<u8>) -> Option<SocketAddr> {
+        let peer = &mut self.peers.slots[slot];
+        let (traffic, deadline) = match &mut peer.state {
+            State::Live(connection) => {
+                if connection.transmit(&mut self.shared, datagram) {
+                    (Some(&mut connection.stats.sent), 0)
+                } else if connection.ended.is_some() || connection.is_gone() {
+                    self.settle(slot);
+                    return None;
+                } else {
+                    (None, connection.deadline())
+                }
+            }
+            State::Dialing(dialer) => match dialer.transmit(self.shared.now, datagram) {
+                Ok(sent) => (sent.then_some(&mut self.past.total.sent), dialer.deadline()),
+                Err(reason) => {
+                    self.end(slot, reason);
+                    return None;
+                }
+            },
+        };
+        let Some(traffic) = traffic else {
+            self.peers.arm(slot, deadline);
+            return None;
+        };
+        traffic.count_datagram(datagram);
+        let address = peer.address;
+        self.peers.wake(slot);
+        Some(address)
+    }
+
+    /// The next event, in the order in which they happened.
+    #[inline]
+    pub fn poll_event(&mut self) -> Option<Event> {
+        let event = self.shared.mailbox.events.pop_front()?;
+        match &event {
+            Event::Message { peer, data, .. } => {
+                if let Some(connection) = self.peers.connection(*peer) {
+                    connection.inbox.mark_read(data.len());
+                }
+            }
+            Event::Closed { .. } => self.occupied -= 1,
+            Event::Request { .. } | Event::Connected { .. } => {}
+        }
+        Some(event)
+    }
+
+    /// Whether [`poll_event`](Self::poll_event) has something.
+    pub fn has_events(&self) -> bool {
+        !self.shared.mailbox.events.is_empty()
+    }
+
+    /// The time by which `poll_transmit` should be called, which may have passed, or none if
+    /// nothing is going on.
+    pub fn next_timeout(&self) -> Option<Duration> {
+        let listener = self.listener.as_ref().map_or(NEVER, Listener::deadline);
+        let time = if self.answers.is_empty() {
+            self.peers.deadline().min(listener)
+        } else {
+            0
+        };
+        (time != NEVER).then(|| Duration::from_nanos(time))
+    }
+
+    /// Ends a peer at once and without a word to it.
+    fn end(&mut self, slot: usize, reason: CloseReason) {
+        if let State::Live(connection) = &mut self.peers.slots[slot].state {
+            connection.end(reason);
+            return self.settle(slot);
+        }
+        self.report(
+            slot,
+            Closed {
+                reason,
+                unacknowledged: Vec::new(),
+                stats: Stats::default(),
+            },
+        );
+        self.peers.remove(slot);
+    }
+
+    /// Tells the game of a connection that has ended, and forgets one that is gone.
+    fn settle(&mut self, slot: usize) {
+        let State::Live(connection) = &mut self.peers.slots[slot].state else {
+            return;
+        };
+        self.held -= connection.inbox.held();
+        let closed = connection
+            .ended
+            .take()
+            .map(|reason| connection.obituary(reason));
+        self.held += connection.inbox.held();
+        let gone = connection.is_gone();
+        if gone {
+            self.past.total.absorb(&connection.stats);
+        }
+        if let Some(closed) = closed {
+            self.report(slot, closed);
+        }
+        if gone {
+            self.peers.remove(slot)
+        } else {
+            self.peers.wake(slot)
+        }
+    }
+
+    fn report(&mut self, slot: usize, closed: Closed) {
+        let peer = &mut self.peers.slots[slot];
+        peer.reported = true;
+        self.log
+            .closed(self.shared.now, peer.id, peer.address, &closed);
+        self.past.closes.count(&closed.reason);
+        self.past.total.absorb(&closed.stats);
+        self.shared.mailbox.events.push_back(Event::Closed {
+            peer: peer.id,
+            closed: Box::new(closed),
+        });
+    }
+}

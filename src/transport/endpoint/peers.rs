@@ -1,0 +1,168 @@
+//! The table of peers, and which of them need attention. An idle one costs no time.
+
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, VecDeque};
+use std::net::SocketAddr;
+
+use foldhash::HashMap;
+use slab::Slab;
+
+use crate::transport::PeerId;
+use crate::transport::connection::Connection;
+use crate::transport::handshake::Dialer;
+use crate::transport::time::{NEVER, Time};
+use crate::transport::wire::Attempt;
+
+pub(super) enum State {
+    Dialing(Box<Dialer>),
+    Live(Box<Connection>),
+}
+
+impl State {
+    pub fn live(&self) -> Option<&Connection> {
+        match self {
+            Self::Live(connection) => Some(connection),
+            Self::Dialing(_) => None,
+        }
+    }
+}
+
+pub(super) struct Peer {
+    pub id: PeerId,
+    pub address: SocketAddr,
+    pub state: State,
+    /// On a server, the OPEN that led to this connection.
+    pub attempt: Option<Attempt>,
+    /// The game has been given `Closed`, and only the goodbyes remain.
+    pub reported: bool,
+    ready: bool,
+    /// The earliest timer that is set for it.
+    armed: Time,
+}
+
+#[derive(Default)]
+pub(super) struct Peers {
+    pub slots: Slab<Peer>,
+    by_address: HashMap<SocketAddr, usize>,
+    /// Datagrams tend to come in runs from one peer.
+    last_found: usize,
+    next_serial: u64,
+    ready: VecDeque<usize>,
+    /// A timer is never moved later or removed: it fires, and its peer sets the next.
+    timers: BinaryHeap<Reverse<(Time, usize)>>,
+}
+
+impl Peers {
+    pub fn next_id(&self) -> PeerId {
+        PeerId {
+            serial: self.next_serial,
+            slot: self.slots.vacant_key() as u32,
+        }
+    }
+
+    /// Adds the peer that `next_id` named, and returns its slot.
+    pub fn insert(&mut self, address: SocketAddr, state: State, attempt: Option<Attempt>) -> usize {
+        let id = self.next_id();
+        self.next_serial += 1;
+        let slot = self.slots.insert(Peer {
+            id,
+            address,
+            state,
+            attempt,
+            reported: false,
+            ready: false,
+            armed: NEVER,
+        });
+        self.by_address.insert(address, slot);
+        self.wake(slot);
+        slot
+    }
+
+    pub fn remove(&mut self, slot: usize) {
+        let peer = self.slots.remove(slot);
+        self.by_address.remove(&peer.address);
+    }
+
+    #[inline]
+    pub fn find(&mut self, address: SocketAddr) -> Option<usize> {
+        if self
+            .slots
+            .get(self.last_found)
+            .is_none_or(|peer| peer.address != address)
+        {
+            self.last_found = *self.by_address.get(&address)?;
+        }
+        Some(self.last_found)
+    }
+
+    /// The peer, unless its connection is over.
+    pub fn get(&self, id: PeerId) -> Option<&Peer> {
+        self.slots
+            .get(id.slot as usize)
+            .filter(|peer| peer.id == id && !peer.reported)
+    }
+
+    #[inline]
+    pub fn connection(&mut self, id: PeerId) -> Option<&mut Connection> {
+        match self.slots.get_mut(id.slot as usize)? {
+            Peer {
+                id: found,
+                state: State::Live(connection),
+                reported: false,
+                ..
+            } if *found == id => Some(connection),
+            _ => None,
+        }
+    }
+
+    /// Puts a peer at the back of the line for sending, unless it is in it.
+    #[inline]
+    pub fn wake(&mut self, slot: usize) {
+        if !std::mem::replace(&mut self.slots[slot].ready, true) {
+            self.ready.push_back(slot);
+        }
+    }
+
+    #[inline]
+    pub fn wake_due(&mut self, now: Time) {
+        while let Some(&Reverse((time, slot))) = self.timers.peek().filter(|timer| timer.0.0 <= now)
+        {
+            self.timers.pop();
+            if let Some(peer) = self.slots.get_mut(slot).filter(|peer| peer.armed == time) {
+                peer.armed = NEVER;
+                self.wake(slot);
+            }
+        }
+    }
+
+    #[inline]
+    pub fn next_ready(&mut self) -> Option<usize> {
+        loop {
+            let slot = self.ready.pop_front()?;
+            if self
+                .slots
+                .get_mut(slot)
+                .is_some_and(|peer| std::mem::take(&mut peer.ready))
+            {
+                return Some(slot);
+            }
+        }
+    }
+
+    #[inline]
+    pub fn arm(&mut self, slot: usize, time: Time) {
+        let armed = &mut self.slots[slot].armed;
+        if time < *armed {
+            *armed = time;
+            self.timers.push(Reverse((time, slot)));
+        }
+    }
+
+    pub fn deadline(&self) -> Time {
+        match self.timers.peek() {
+            _ if !self.ready.is_empty() => 0,
+            Some(Reverse((time, _))) => *time,
+            None => NEVER,
+        }
+    }
+}

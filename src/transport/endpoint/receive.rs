@@ -1,0 +1,236 @@
+//! Finds whom a datagram is for: a connection, a handshake, or nobody.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use super::Endpoint;
+use super::peers::State;
+use crate::codec::Direction;
+use crate::transport::connection::{Alien, Arrival, Connection};
+use crate::transport::handshake::{Pending, Progress};
+use crate::transport::wire::{Answer, Cursor, Header, MIN_OPEN, Open, Status, Type, VERSION};
+use crate::transport::{Admission, CloseReason, Event, MAX_DATAGRAM};
+
+/// The most answers to OPENs that wait to be sent.
+const MAX_ANSWERS: usize = 1024;
+
+impl Endpoint {
+    /// Takes a datagram. Whatever its bytes, one that is not valid is only counted.
+    pub fn handle_datagram(&mut self, now: Duration, from: SocketAddr, datagram: &[u8]) {
+        self.set_time(now);
+        let slot = self.peers.find(from);
+        let mut cursor = Cursor(datagram);
+        let outcome = match Header::read(&mut cursor) {
+            Ok(header) if datagram.len() <= MAX_DATAGRAM => match header.kind {
+                Type::Open if header.id => Err(Alien::Malformed),
+                Type::Open if header.ack => self.handle_answer(slot, cursor),
+                Type::Open => self.handle_open(slot, from, cursor),
+                _ => return self.handle_framed(slot, from, header, datagram),
+            },
+            _ => Err(Alien::Malformed),
+        };
+        match outcome {
+            Ok(()) => self.past.total.received.count_datagram(datagram),
+            Err(alien) => self.count_drop(slot, from, alien),
+        }
+    }
+
+    fn count_drop(&mut self, slot: Option<usize>, from: SocketAddr, alien: Alien) {
+        alien.count(match slot.map(|slot| &mut self.peers.slots[slot].state) {
+            Some(State::Live(connection)) => &mut connection.stats.drops,
+            _ => &mut self.past.total.drops,
+        });
+        self.log.dropped(self.shared.now, from, &alien);
+    }
+
+    #[inline]
+    fn handle_framed(
+        &mut self,
+        slot: Option<usize>,
+        from: SocketAddr,
+        header: Header,
+        datagram: &[u8],
+    ) {
+        let mut decrypted = std::mem::take(&mut self.decrypted);
+        let mut alien = Alien::Unexpected;
+        if let Some(slot) = slot
+            && let State::Live(connection) = &mut self.peers.slots[slot].state
+        {
+            match connection
+                .link
+                .open(self.shared.now, header, datagram, &mut decrypted)
+            {
+                Ok(arrival) => {
+                    self.deliver(slot, &arrival, datagram);
+                    self.decrypted = decrypted;
+                    return;
+                }
+                Err(why) => alien = why,
+            }
+        }
+        if let Err(alien) = self.handle_proof(from, header, datagram, &mut decrypted, alien) {
+            self.count_drop(slot, from, alien);
+        }
+        self.decrypted = decrypted;
+    }
+
+    #[inline]
+    fn deliver(&mut self, slot: usize, arrival: &Arrival, datagram: &[u8]) {
+        let peers = self.peers.slots.len();
+        let State::Live(connection) = &mut self.peers.slots[slot].state else {
+            return;
+        };
+        connection.stats.received.count_datagram(datagram);
+        let before = connection.inbox.held();
+        connection.receive(&mut self.shared, arrival);
+        let (held, budget) = (
+            connection.inbox.held(),
+            self.shared.config.total_receive_budget,
+        );
+        self.held = self.held - before + held;
+        if held > before && self.held > budget && held > budget / peers {
+            connection.fault("it took more than its share of the memory for reassembly");
+        }
+        if connection.ended.is_some() || connection.is_gone() {
+            self.settle(slot);
+        } else {
+            self.peers.wake(slot);
+        }
+    }
+
+    /// Makes a connection, if the datagram proves a handshake from this address.
+    fn handle_proof(
+        &mut self,
+        from: SocketAddr,
+        header: Header,
+        datagram: &[u8],
+        decrypted: &mut Vec<u8>,
+        otherwise: Alien,
+    ) -> Result<(), Alien> {
+        let full = self.is_full() && self.peers.find(from).is_none();
+        let waiting = &mut self.listener.as_mut().ok_or(otherwise)?.pending;
+        let pending = waiting.get_mut(&from).filter(|_| !full).ok_or(otherwise)?;
+        let arrival = pending
+            .link
+            .open(self.shared.now, header, datagram, decrypted)?;
+        if !arrival.proven {
+            return Err(otherwise);
+        }
+        let Pending {
+            attempt,
+            link,
+            agreement,
+            token,
+            ..
+        } = *waiting.remove(&from).ok_or(otherwise)?;
+        if let Some(slot) = self.peers.find(from) {
+            self.end(slot, CloseReason::Replaced);
+        }
+        let peer = self.peers.next_id();
+        let mut connection = Box::new(Connection::new(
+            &self.shared,
+            peer,
+            Direction::Down,
+            link,
+            agreement,
+        ));
+        match self.shared.config.admission {
+            Admission::Ask => self
+                .shared
+                .mailbox
+                .events
+                .push_back(Event::Request { peer, token }),
+            Admission::Everyone => connection.admit(&mut self.shared),
+        }
+        let slot = self
+            .peers
+            .insert(from, State::Live(connection), Some(attempt));
+        self.occupied += 1;
+        self.note_handshake(slot);
+        self.deliver(slot, &arrival, datagram);
+        Ok(())
+    }
+
+    fn is_full(&self) -> bool {
+        self.occupied >= self.shared.config.max_connections
+    }
+
+    fn note_handshake(&mut self, slot: usize) {
+        let peer = self.peers.slots[slot].id;
+        if let Some(info) = self.info(peer) {
+            self.past.handshakes.completed += 1;
+            self.past.handshakes.codec_fallbacks += u64::from(info.fell_back);
+            self.log.connected(self.shared.now, peer, &info);
+        }
+    }
+
+    fn handle_open(
+        &mut self,
+        slot: Option<usize>,
+        from: SocketAddr,
+        mut cursor: Cursor,
+    ) -> Result<(), Alien> {
+        let full = self.is_full() && slot.is_none();
+        let listener = self.listener.as_mut().ok_or(Alien::Unexpected)?;
+        if Header::LENGTH + cursor.0.len() < MIN_OPEN {
+            return Err(Alien::Malformed);
+        }
+        let (version, attempt) = Open::read_invariant(&mut cursor).map_err(|_| Alien::Malformed)?;
+        if slot.is_some_and(|slot| self.peers.slots[slot].attempt == Some(attempt)) {
+            return Err(Alien::Replayed);
+        }
+        if self.answers.len() >= MAX_ANSWERS {
+            self.past.total.drops.handshake_overload += 1;
+            return Ok(());
+        }
+        let answer = if version == VERSION {
+            let open = Open::read(attempt, cursor).map_err(|_| Alien::Malformed)?;
+            listener.expire(self.shared.now, &mut self.past);
+            listener.answer(
+                self.shared.now,
+                from,
+                &open,
+                full,
+                &self.shared.config,
+                &mut self.past,
+            )
+        } else {
+            self.past.handshakes.wrong_version += 1;
+            Some(
+                Answer {
+                    attempt,
+                    status: Status::Version(VERSION),
+                }
+                .bytes(),
+            )
+        };
+        self.answers.extend(answer.map(|answer| (from, answer)));
+        Ok(())
+    }
+
+    fn handle_answer(&mut self, slot: Option<usize>, cursor: Cursor) -> Result<(), Alien> {
+        let slot = slot.ok_or(Alien::Unexpected)?;
+        let peer = &mut self.peers.slots[slot];
+        let State::Dialing(dialer) = &mut peer.state else {
+            return Err(Alien::Unexpected);
+        };
+        let answer = Answer::read(cursor).map_err(|_| Alien::Malformed)?;
+        if let Progress::Welcomed(handshake, admitted) = dialer.receive(self.shared.now, &answer)? {
+            let (link, agreement) = *handshake;
+            let mut connection = Box::new(Connection::new(
+                &self.shared,
+                peer.id,
+                Direction::Up,
+                link,
+                agreement,
+            ));
+            if admitted {
+                connection.admit(&mut self.shared);
+            }
+            peer.state = State::Live(connection);
+            self.note_handshake(slot);
+        }
+        self.peers.wake(slot);
+        Ok(())
+    }
+}

@@ -1,0 +1,152 @@
+//! The client's half of the handshake.
+
+use super::Agreement;
+use super::noise::Noise;
+use crate::codec::Direction;
+use crate::transport::compression::Choices;
+use crate::transport::connection::{Alien, Link};
+use crate::transport::keys::random;
+use crate::transport::time::{MILLISECOND, Time, nanos};
+use crate::transport::wire::{
+    Answer, Attempt, Cookie, Hello, MAX_TOKEN, MIN_OPEN, Open, Sealing, Status, Terms, Welcome,
+};
+use crate::transport::{CloseReason, Config, Error, Trust};
+
+const FIRST_RETRY: Time = 250 * MILLISECOND;
+const LONGEST_RETRY: Time = 500 * MILLISECOND;
+/// Anyone on the path can forge a refusal, so it is believed only if no welcome follows in this time.
+const REFUSAL_GRACE: Time = 1000 * MILLISECOND;
+
+pub(crate) enum Progress {
+    Waiting,
+    /// Whether the client may send at once comes last.
+    Welcomed(Box<(Link, Agreement)>, bool),
+}
+
+pub(crate) struct Dialer {
+    attempt: Attempt,
+    sealing: Sealing,
+    cookie: Cookie,
+    noise: Noise,
+    handshake: Vec<u8>,
+    terms: Terms,
+    choices: [Choices; 2],
+    retry_at: Time,
+    retry_interval: Time,
+    give_up_at: Time,
+    refusal: Option<CloseReason>,
+}
+
+impl Dialer {
+    pub fn new(now: Time, config: &Config, trust: Trust, token: &[u8]) -> Result<Self, Error> {
+        config.check_for_client()?;
+        let (sealing, server) = match &trust {
+            Trust::Key(key) => (Sealing::NamedKey(key.hint()), Some(key)),
+            _ if !token.is_empty() => return Err(Error::TokenNeedsKey),
+            Trust::AnyKey => (Sealing::AnyKey, None),
+            Trust::Plain => (Sealing::Plain, None),
+        };
+        let (attempt, terms) = (random(), config.terms());
+        let choices = Direction::ALL.map(|direction| Choices::new(&config.compression, direction));
+        let offers = choices
+            .each_ref()
+            .map(|choices| choices.methods.iter().map(|method| method.id).collect());
+        let mut greeting = Hello {
+            terms,
+            offers,
+            token,
+        }
+        .bytes();
+        let overhead = Open::OVERHEAD + Noise::first_overhead(sealing);
+        if token.len() > MAX_TOKEN || overhead + greeting.len() > config.max_datagram {
+            return Err(Error::TokenTooLong(token.len()));
+        }
+        greeting.resize(greeting.len().max(MIN_OPEN - overhead), 0);
+        let unusable = || Error::Config("the server's key is not usable");
+        let mut noise = Noise::initiator(attempt, sealing, server).ok_or_else(unusable)?;
+        Ok(Self {
+            attempt,
+            sealing,
+            cookie: Cookie::default(),
+            handshake: noise.write(&greeting).ok_or_else(unusable)?,
+            noise,
+            terms,
+            choices,
+            retry_at: now,
+            retry_interval: FIRST_RETRY,
+            give_up_at: now + nanos(config.connect_timeout),
+            refusal: None,
+        })
+    }
+
+    pub fn deadline(&self) -> Time {
+        self.retry_at.min(self.give_up_at)
+    }
+
+    /// Writes OPEN into `out` if it is due, or says why the attempt is over.
+    pub fn transmit(&mut self, now: Time, out: &mut Vec<u8>) -> Result<bool, CloseReason> {
+        if self.give_up_at <= now {
+            return Err(self.refusal.take().unwrap_or(CloseReason::Unreachable));
+        }
+        if now < self.retry_at {
+            return Ok(false);
+        }
+        self.retry_at = now + self.retry_interval;
+        self.retry_interval = (self.retry_interval + self.retry_interval / 4).min(LONGEST_RETRY);
+        out.clear();
+        Open {
+            attempt: self.attempt,
+            sealing: self.sealing,
+            cookie: self.cookie,
+            handshake: &self.handshake,
+        }
+        .write(out);
+        Ok(true)
+    }
+
+    pub fn receive(&mut self, now: Time, answer: &Answer) -> Result<Progress, Alien> {
+        if answer.attempt != self.attempt {
+            return Err(Alien::Forged);
+        }
+        self.refusal = Some(match answer.status {
+            Status::Welcome(message) => return self.welcomed(message),
+            Status::Cookie(cookie) => {
+                // Only the first is answered at once, so that cookies cannot drive a loop.
+                if std::mem::replace(&mut self.cookie, cookie) == Cookie::default() {
+                    self.retry_at = now;
+                }
+                return Ok(Progress::Waiting);
+            }
+            Status::Version(version) => CloseReason::VersionMismatch(version),
+            Status::WrongKey => CloseReason::WrongKey,
+            Status::WrongSealing => CloseReason::SealingMismatch,
+            Status::Unavailable => CloseReason::Unavailable,
+        });
+        self.give_up_at = self.give_up_at.min(now + REFUSAL_GRACE);
+        Ok(Progress::Waiting)
+    }
+
+    fn welcomed(&mut self, message: &[u8]) -> Result<Progress, Alien> {
+        let greeting = self.noise.read(message).ok_or(Alien::Forged)?;
+        let welcome = Welcome::read(&greeting).map_err(|_| Alien::Malformed)?;
+        let codecs =
+            [0, 1].map(|index| self.choices[index].take(welcome.choices[index].map(usize::from)));
+        if codecs
+            .iter()
+            .zip(welcome.choices)
+            .any(|(agreed, choice)| agreed.method.is_some() != choice.is_some())
+        {
+            return Err(Alien::Malformed);
+        }
+        let agreement = Agreement {
+            own: self.terms,
+            theirs: welcome.terms,
+            codecs,
+            server_key: self.noise.server_key(),
+        };
+        let link = agreement.link(welcome.connection_id, self.noise.split());
+        // Plain data proves nothing, so it must wait until the server has this connection.
+        let admitted = welcome.admitted && link.is_sealed();
+        Ok(Progress::Welcomed(Box::new((link, agreement)), admitted))
+    }
+}

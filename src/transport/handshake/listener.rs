@@ -1,0 +1,187 @@
+//! The server's half of the handshake, up to the client's proof.
+
+use std::collections::{HashMap, VecDeque};
+use std::net::SocketAddr;
+
+use super::Agreement;
+use super::gate::{Gate, Verdict};
+use super::noise::Noise;
+use crate::codec::Direction;
+use crate::transport::compression::Choices;
+use crate::transport::connection::Link;
+use crate::transport::keys::random;
+use crate::transport::time::{NEVER, Time, nanos};
+use crate::transport::wire::{Answer, Attempt, Hello, Open, Sealing, Status, Welcome};
+use crate::transport::{Admission, Config, EndpointStats, Error, Identity, SecretKey};
+
+/// The most welcomed clients that have yet to prove themselves. Each takes about 3 KiB.
+const MAX_PENDING: usize = 8192;
+
+/// A client that was welcomed. An OPEN can be replayed, so the game has not heard of it.
+pub(crate) struct Pending {
+    pub attempt: Attempt,
+    pub link: Link,
+    pub agreement: Agreement,
+    pub token: Vec<u8>,
+    answer: Vec<u8>,
+    expiry: Time,
+}
+
+pub(crate) struct Listener {
+    identity: Identity,
+    accepting: bool,
+    gate: Gate,
+    /// Anyone can choose these keys, so they get the standard library's strong hash.
+    pub pending: HashMap<SocketAddr, Box<Pending>>,
+    expiries: VecDeque<(Time, SocketAddr)>,
+}
+
+impl Listener {
+    pub fn new(config: &Config, identity: Identity) -> Result<Self, Error> {
+        let mut listener = Self {
+            identity: Identity::Plain,
+            accepting: true,
+            gate: Gate::new(config.handshake_rate),
+            pending: HashMap::new(),
+            expiries: VecDeque::new(),
+        };
+        listener.set_identity(identity)?;
+        Ok(listener)
+    }
+
+    pub fn set_identity(&mut self, identity: Identity) -> Result<(), Error> {
+        if matches!(&identity, Identity::Keys(keys) if keys.is_empty()) {
+            return Err(Error::Config("a sealed server needs a key"));
+        }
+        self.identity = identity;
+        Ok(())
+    }
+
+    pub fn set_accepting(&mut self, accepting: bool) {
+        self.accepting = accepting;
+        if !accepting {
+            self.pending.clear();
+        }
+    }
+
+    pub fn deadline(&self) -> Time {
+        self.expiries.front().map_or(NEVER, |(expiry, _)| *expiry)
+    }
+
+    #[inline]
+    pub fn expire(&mut self, now: Time, stats: &mut EndpointStats) {
+        while let Some(&(expiry, address)) =
+            self.expiries.front().filter(|(expiry, _)| *expiry <= now)
+        {
+            self.expiries.pop_front();
+            if self
+                .pending
+                .get(&address)
+                .is_some_and(|pending| pending.expiry == expiry)
+            {
+                self.pending.remove(&address);
+                stats.handshakes.abandoned += 1;
+            }
+        }
+    }
+
+    /// The answer to an OPEN, if it gets one. `full` says that there is no room for a connection.
+    pub fn answer(
+        &mut self,
+        now: Time,
+        from: SocketAddr,
+        open: &Open,
+        full: bool,
+        config: &Config,
+        stats: &mut EndpointStats,
+    ) -> Option<Vec<u8>> {
+        let earlier = self.pending.get(&from);
+        if let Some(pending) = earlier.filter(|pending| pending.attempt == open.attempt) {
+            return Some(pending.answer.clone());
+        }
+        let refuse = |counter: &mut u64, status| {
+            *counter += 1;
+            Some(
+                Answer {
+                    attempt: open.attempt,
+                    status,
+                }
+                .bytes(),
+            )
+        };
+        let handshakes = &mut stats.handshakes;
+        let key = match (&self.identity, open.sealing) {
+            (Identity::Plain, Sealing::Plain) => None,
+            (Identity::Keys(keys), Sealing::AnyKey) => keys.first(),
+            (Identity::Keys(keys), Sealing::NamedKey(hint)) => {
+                match keys.iter().find(|key| key.public().hint() == hint) {
+                    None => return refuse(&mut handshakes.wrong_key, Status::WrongKey),
+                    key => key,
+                }
+            }
+            _ => return refuse(&mut handshakes.wrong_sealing, Status::WrongSealing),
+        };
+        if full || !self.accepting {
+            return refuse(&mut handshakes.unavailable, Status::Unavailable);
+        }
+        // A spoofed OPEN must not displace another's handshake, nor take the last of the room.
+        let needs_proof = earlier.is_some() || self.pending.len() >= MAX_PENDING / 4;
+        match self.gate.judge(now, from, open, needs_proof) {
+            Verdict::Challenge(cookie) => {
+                return refuse(&mut handshakes.cookies, Status::Cookie(cookie));
+            }
+            Verdict::Pass if self.pending.len() < MAX_PENDING => {}
+            Verdict::Pass | Verdict::Drop => {
+                stats.total.drops.handshake_overload += 1;
+                return None;
+            }
+        }
+        let Some(pending) = welcome(now, open, key, config) else {
+            stats.total.drops.forged += 1;
+            return None;
+        };
+        let answer = pending.answer.clone();
+        self.expiries.push_back((pending.expiry, from));
+        self.pending.insert(from, pending);
+        Some(answer)
+    }
+}
+
+fn welcome(
+    now: Time,
+    open: &Open,
+    key: Option<&SecretKey>,
+    config: &Config,
+) -> Option<Box<Pending>> {
+    let mut noise = Noise::responder(open.attempt, open.sealing, key)?;
+    let greeting = noise.read(open.handshake)?;
+    let hello = Hello::read(&greeting).ok()?;
+    let [down, up] = Direction::ALL.map(|direction| {
+        Choices::new(&config.compression, direction).pick(&hello.offers[direction as usize])
+    });
+    let welcome = Welcome {
+        terms: config.terms(),
+        connection_id: random(),
+        admitted: config.admission == Admission::Everyone,
+        choices: [down.0, up.0],
+    };
+    let status = Status::Welcome(&noise.write(&welcome.bytes())?);
+    let agreement = Agreement {
+        own: welcome.terms,
+        theirs: hello.terms,
+        codecs: [down.1, up.1],
+        server_key: key.map(SecretKey::public),
+    };
+    Some(Box::new(Pending {
+        attempt: open.attempt,
+        link: agreement.link(welcome.connection_id, noise.split()),
+        agreement,
+        token: hello.token.to_vec(),
+        answer: Answer {
+            attempt: open.attempt,
+            status,
+        }
+        .bytes(),
+        expiry: now + nanos(config.connect_timeout),
+    }))
+}

@@ -1,0 +1,145 @@
+//! The server's keys, and what a client expects of them.
+
+use std::fmt;
+use std::str::FromStr;
+
+use snow::params::DHChoice;
+use snow::resolvers::{CryptoResolver, DefaultResolver};
+use zeroize::Zeroizing;
+
+use super::Error;
+
+const PUBLIC_PREFIX: &str = "pgtp-public-";
+const SECRET_PREFIX: &str = "pgtp-secret-";
+
+/// # Panics
+///
+/// If the operating system has no random source, as the standard hash map does.
+pub(crate) fn random<const N: usize>() -> [u8; N] {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes).expect("the operating system gives random bytes");
+    bytes
+}
+
+/// Ignores the white space and byte order mark that an editor may add.
+fn parse_key(text: &str, prefix: &'static str) -> Result<[u8; 32], Error> {
+    let digits = text
+        .trim_start_matches('\u{feff}')
+        .trim()
+        .strip_prefix(prefix);
+    let key = digits.and_then(|digits| hex::FromHex::from_hex(digits).ok());
+    key.ok_or(Error::BadKey(prefix))
+}
+
+/// The X25519 key that clients name. As text it is `pgtp-public-` and 64 hexadecimal digits.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct PublicKey(pub [u8; 32]);
+
+impl PublicKey {
+    /// Tells a server that holds several keys which one is meant.
+    pub(crate) fn hint(&self) -> [u8; 4] {
+        std::array::from_fn(|index| self.0[index])
+    }
+}
+
+impl fmt::Display for PublicKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{PUBLIC_PREFIX}{}", hex::encode(self.0))
+    }
+}
+
+impl fmt::Debug for PublicKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl FromStr for PublicKey {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        parse_key(text, PUBLIC_PREFIX).map(Self)
+    }
+}
+
+/// A server's X25519 key. As text it is `pgtp-secret-` and 64 hexadecimal digits.
+#[derive(Clone)]
+pub struct SecretKey {
+    pub(crate) secret: Zeroizing<[u8; 32]>,
+    public: PublicKey,
+}
+
+impl SecretKey {
+    /// A new key from the operating system's random source.
+    pub fn generate() -> Self {
+        Self::from_bytes(random())
+    }
+
+    /// The key with these secret bytes.
+    pub fn from_bytes(secret: [u8; 32]) -> Self {
+        let curve = DefaultResolver.resolve_dh(&DHChoice::Curve25519);
+        let mut curve = curve.expect("snow is built with Curve25519");
+        curve.set(&secret);
+        let public = PublicKey(std::array::from_fn(|index| curve.pubkey()[index]));
+        Self {
+            secret: Zeroizing::new(secret),
+            public,
+        }
+    }
+
+    /// The key to give to clients.
+    pub fn public(&self) -> PublicKey {
+        self.public
+    }
+
+    /// The secret as text, which `parse` reads back.
+    pub fn reveal(&self) -> String {
+        format!("{SECRET_PREFIX}{}", hex::encode(self.secret.as_slice()))
+    }
+}
+
+impl fmt::Debug for SecretKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "SecretKey({})", self.public)
+    }
+}
+
+impl FromStr for SecretKey {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        parse_key(text, SECRET_PREFIX).map(Self::from_bytes)
+    }
+}
+
+/// How a server seals its connections. A [`SecretKey`] converts into it.
+#[derive(Clone, Debug)]
+pub enum Identity {
+    /// Clients may name any of these keys. Those that name none are shown the first.
+    Keys(Vec<SecretKey>),
+    /// No sealing, and no promise against forgery: for a LAN or for study.
+    Plain,
+}
+
+impl From<SecretKey> for Identity {
+    fn from(key: SecretKey) -> Self {
+        Self::Keys(vec![key])
+    }
+}
+
+/// Which server a client will talk to. A [`PublicKey`] converts into it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trust {
+    /// Only the holder of this key.
+    Key(PublicKey),
+    /// Whoever answers. The connection is sealed, but someone on the path could be the other end.
+    AnyKey,
+    /// No sealing, and no promise against forgery: for a LAN or for study.
+    Plain,
+}
+
+impl From<PublicKey> for Trust {
+    fn from(key: PublicKey) -> Self {
+        Self::Key(key)
+    }
+}

@@ -1,0 +1,38 @@
+//! PGTP, a transport for games, with no I/O and no clock of its own.
+//!
+//! An [`Endpoint`] is handed datagrams and the time, and hands back datagrams and [`Event`]s. Most
+//! games use it through [`net`](crate::net), which adds a socket; [`sim`](crate::sim) runs it over
+//! a simulated link.
+
+mod channel;
+mod compression;
+mod config;
+mod connection;
+mod endpoint;
+mod error;
+mod event;
+mod handshake;
+mod keys;
+mod mailbox;
+mod message;
+mod path;
+mod recent;
+mod seal;
+mod stats;
+mod time;
+mod wire;
+
+pub use bytes::Bytes;
+pub use compression::Compression;
+pub(crate) use config::MAX_DATAGRAM;
+pub use config::{Admission, Config, Tap};
+pub use connection::PeerInfo;
+pub use endpoint::Endpoint;
+pub use error::Error;
+pub use event::{CloseReason, Closed, Event, Farewell, PeerId};
+pub use keys::{Identity, PublicKey, SecretKey, Trust};
+pub use message::{Delivery, MessageId, SendOptions};
+pub use stats::{
+    Closes, CodecBytes, Drops, EndpointStats, Handshakes, Queues, Recovery, Stats, Traffic,
+};
+pub use wire::{MAX_TOKEN, Malformed, VERSION, describe};

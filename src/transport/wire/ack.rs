@@ -1,0 +1,89 @@
+//! Acknowledgements. The commonest is a bare number: one lane, implied by the header, and no gaps.
+
+use super::cursor::put_sized;
+use super::{Cursor, Lane, Malformed, Number, Truncated};
+
+/// Starts a full acknowledgement. No number starts with this byte or a higher one.
+const FULL: u8 = 0xfc;
+/// Another acknowledgement follows.
+pub(super) const MORE: u8 = 1;
+const BITMAP: u8 = 2;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Ack<'a> {
+    /// A reliable lane, or `Unreliable` for message numbers.
+    pub lane: Lane,
+    pub number: Truncated,
+    pub bitmap: &'a [u8],
+}
+
+impl<'a> Ack<'a> {
+    /// The most that one takes, besides its bitmap.
+    pub const OVERHEAD: usize = 9;
+
+    /// Reads one, and says whether another follows.
+    pub(super) fn read(cursor: &mut Cursor<'a>, implied: Lane) -> Result<(Self, bool), Malformed> {
+        if cursor.0.first().is_none_or(|&first| first < FULL) {
+            let number = Truncated::read(cursor)?;
+            return Ok((
+                Self {
+                    lane: implied,
+                    number,
+                    bitmap: &[],
+                },
+                false,
+            ));
+        }
+        let [flags, lane] = cursor.array()?;
+        let lane = match lane {
+            0 => Lane::Unreliable,
+            0x40..0x48 => Lane::Unordered(lane & 7),
+            0x48..0x50 => Lane::Oversize(lane & 7),
+            0x80..0xc0 => Lane::Ordered(lane & 0x3f),
+            _ => return Err(Malformed("an acknowledgement names a reserved lane")),
+        };
+        let number = Truncated::read(cursor)?;
+        let bitmap = if flags & BITMAP == 0 {
+            &[]
+        } else {
+            cursor.sized()?
+        };
+        Ok((
+            Self {
+                lane,
+                number,
+                bitmap,
+            },
+            flags & MORE != 0,
+        ))
+    }
+
+    /// The positions of the bitmap's ones, lowest bit of the first byte first.
+    pub fn ones(&self) -> impl DoubleEndedIterator<Item = u64> + use<'a> {
+        let bitmap = self.bitmap;
+        (0..bitmap.len() * 8)
+            .filter(|bit| bitmap[bit / 8] >> (bit % 8) & 1 == 1)
+            .map(|bit| bit as u64)
+    }
+}
+
+pub(super) fn write_full(out: &mut Vec<u8>, lane: Lane, number: Number, bitmap: &[u8]) {
+    let lane = match lane {
+        Lane::Unreliable | Lane::Sequenced(_) => 0,
+        Lane::Unordered(priority) => 0x40 | priority,
+        Lane::Oversize(priority) => 0x48 | priority,
+        Lane::Ordered(channel) => 0x80 | channel,
+    };
+    out.extend_from_slice(&[
+        if bitmap.is_empty() {
+            FULL
+        } else {
+            FULL | BITMAP
+        },
+        lane,
+    ]);
+    number.write(out);
+    if !bitmap.is_empty() {
+        put_sized(out, bitmap);
+    }
+}

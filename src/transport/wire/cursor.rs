@@ -1,0 +1,77 @@
+//! Bounds-checked reading, and variable-length integers.
+
+/// Why some bytes are not a PGTP datagram.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("malformed datagram: {0}")]
+pub struct Malformed(pub(crate) &'static str);
+
+const CUT_SHORT: Malformed = Malformed("it ends inside a field");
+
+/// The bytes that are still to be read.
+#[derive(Clone, Copy)]
+pub(crate) struct Cursor<'a>(pub &'a [u8]);
+
+impl<'a> Cursor<'a> {
+    pub fn byte(&mut self) -> Result<u8, Malformed> {
+        self.0.split_off_first().copied().ok_or(CUT_SHORT)
+    }
+
+    pub fn take(&mut self, length: usize) -> Result<&'a [u8], Malformed> {
+        self.0.split_off(..length).ok_or(CUT_SHORT)
+    }
+
+    pub fn array<const N: usize>(&mut self) -> Result<[u8; N], Malformed> {
+        let (head, rest) = self.0.split_first_chunk().ok_or(CUT_SHORT)?;
+        self.0 = rest;
+        Ok(*head)
+    }
+
+    pub fn u16(&mut self) -> Result<u16, Malformed> {
+        self.array().map(u16::from_be_bytes)
+    }
+
+    pub fn u32(&mut self) -> Result<u32, Malformed> {
+        self.array().map(u32::from_be_bytes)
+    }
+
+    /// Seven bits a byte, lowest first, in at most eight bytes.
+    pub fn varint(&mut self) -> Result<u64, Malformed> {
+        let mut value = 0;
+        for shift in (0..56).step_by(7) {
+            let byte = self.byte()?;
+            value |= u64::from(byte & 0x7f) << shift;
+            if byte < 0x80 {
+                return Ok(value);
+            }
+        }
+        Err(Malformed("a varint is longer than eight bytes"))
+    }
+
+    /// A varint that counts bytes.
+    pub fn length(&mut self) -> Result<usize, Malformed> {
+        Ok(usize::try_from(self.varint()?).unwrap_or(usize::MAX))
+    }
+
+    /// Bytes that follow their length.
+    pub fn sized(&mut self) -> Result<&'a [u8], Malformed> {
+        let length = self.length()?;
+        self.take(length)
+    }
+
+    pub fn rest(&mut self) -> &'a [u8] {
+        std::mem::take(&mut self.0)
+    }
+}
+
+pub(crate) fn put_varint(out: &mut Vec<u8>, mut value: u64) {
+    while value >= 0x80 {
+        out.push(value as u8 | 0x80);
+        value >>= 7;
+    }
+    out.push(value as u8);
+}
+
+pub(crate) fn put_sized(out: &mut Vec<u8>, bytes: &[u8]) {
+    put_varint(out, bytes.len() as u64);
+    out.extend_from_slice(bytes);
+}

@@ -1,0 +1,212 @@
+//! The two header bytes, and what they say of a message.
+//!
+//! ```text
+//!  type (4)  R O F B | ACK  priority (3)  I L  form (2)
+//! ```
+
+use super::{Cursor, Malformed};
+
+const RELIABLE: u8 = 0x80;
+const ORDERED: u8 = 0x40;
+const FRAGMENT: u8 = 0x20;
+/// In a descriptor: another record follows this one.
+pub(super) const BUNDLED: u8 = 0x10;
+/// In a descriptor: a priority byte follows.
+pub(super) const NEW_PRIORITY: u8 = 0x08;
+const LANE: u8 = 0x04;
+const FORM: u8 = 0x03;
+
+const ACK: u8 = 0x80;
+const ID: u8 = 0x08;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Type {
+    Open = 0,
+    Data = 1,
+    Keepalive = 2,
+    /// Acknowledgements and no message.
+    Ack = 3,
+    Close = 15,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Header {
+    pub kind: Type,
+    pub ack: bool,
+    /// A connection id follows.
+    pub id: bool,
+    pub priority: u8,
+    /// R, O, F, B, L and the form, laid out as in a bundle.
+    pub descriptor: u8,
+}
+
+impl Header {
+    pub const LENGTH: usize = 2;
+
+    /// The header of a datagram with no message. `answer` sets ACK.
+    pub fn control(kind: Type, answer: bool) -> Self {
+        Self {
+            kind,
+            ack: answer,
+            id: false,
+            priority: 0,
+            descriptor: 0,
+        }
+    }
+
+    #[inline]
+    pub fn read(cursor: &mut Cursor) -> Result<Self, Malformed> {
+        let [first, second] = cursor.array()?;
+        let kind = match first >> 4 {
+            0 => Type::Open,
+            1 => Type::Data,
+            2 => Type::Keepalive,
+            3 => Type::Ack,
+            15 => Type::Close,
+            _ => return Err(Malformed("its type is reserved")),
+        };
+        let header = Self {
+            kind,
+            ack: second & ACK != 0,
+            id: second & ID != 0,
+            priority: second >> 4 & 7,
+            descriptor: first << 4 | second & (LANE | FORM),
+        };
+        if !matches!(kind, Type::Data | Type::Ack) && header.priority | header.descriptor != 0 {
+            return Err(Malformed("a control datagram has a message's flags"));
+        }
+        Ok(header)
+    }
+
+    pub fn bytes(self) -> [u8; 2] {
+        let flags = (u8::from(self.ack) * ACK) | (u8::from(self.id) * ID);
+        [
+            (self.kind as u8) << 4 | self.descriptor >> 4,
+            flags | self.priority << 4 | self.descriptor & (LANE | FORM),
+        ]
+    }
+
+    /// The lane that an acknowledgement is for when it names none.
+    pub fn implied_lane(self) -> Lane {
+        match self.descriptor & (RELIABLE | ORDERED) {
+            RELIABLE => Lane::Unordered(self.priority),
+            flags if flags & RELIABLE != 0 => Lane::Ordered(0),
+            _ => Lane::Unreliable,
+        }
+    }
+}
+
+/// A flow of records. Each reliable lane has its own sequence numbers and window.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Lane {
+    Unreliable,
+    /// Unreliable ordered, by channel.
+    Sequenced(u8),
+    /// Reliable ordered, by channel.
+    Ordered(u8),
+    /// Reliable unordered, by priority.
+    Unordered(u8),
+    /// The fragments of unreliable messages, by priority.
+    Oversize(u8),
+}
+
+impl Lane {
+    pub fn is_reliable(self) -> bool {
+        !matches!(self, Self::Unreliable | Self::Sequenced(_))
+    }
+
+    /// The channel, if it takes a byte on the wire.
+    pub(super) fn named_channel(self) -> Option<u8> {
+        match self {
+            Self::Sequenced(channel @ 1..) | Self::Ordered(channel @ 1..) => Some(channel),
+            _ => None,
+        }
+    }
+}
+
+/// What a record's payload is. The values are F and the two form bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub(crate) enum Form {
+    Raw = 0,
+    /// In `stream` mode on an ordered lane, otherwise in `datagram` mode.
+    Compressed = 1,
+    /// Compressed in `acked` mode.
+    Acked = 2,
+    /// Raw, and not to be recorded.
+    Secret = 3,
+    First = FRAGMENT,
+    Middle = FRAGMENT | 1,
+    Last = FRAGMENT | 2,
+    /// Stands in for a record that expired.
+    Skip = FRAGMENT | 3,
+}
+
+impl Form {
+    /// Whether the payload is a whole message.
+    pub fn is_whole(self) -> bool {
+        self as u8 & FRAGMENT == 0
+    }
+}
+
+/// All that two records must share for the second to cost one byte.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Kind {
+    pub lane: Lane,
+    pub form: Form,
+    pub priority: u8,
+}
+
+impl Kind {
+    /// Whether the record carries a message number.
+    pub fn is_numbered(self) -> bool {
+        self.form == Form::Acked || matches!(self.lane, Lane::Sequenced(_))
+    }
+
+    pub(super) fn descriptor(self) -> u8 {
+        let lane = match self.lane {
+            Lane::Unreliable => 0,
+            Lane::Sequenced(0) => ORDERED,
+            Lane::Sequenced(_) => ORDERED | LANE,
+            Lane::Ordered(0) => RELIABLE | ORDERED,
+            Lane::Ordered(_) => RELIABLE | ORDERED | LANE,
+            Lane::Unordered(_) => RELIABLE,
+            Lane::Oversize(_) => RELIABLE | LANE,
+        };
+        lane | self.form as u8
+    }
+
+    /// Reads the channel byte, if the descriptor calls for one.
+    #[inline]
+    pub(super) fn read(
+        descriptor: u8,
+        priority: u8,
+        cursor: &mut Cursor,
+    ) -> Result<Self, Malformed> {
+        use Form::{Acked, Compressed, First, Last, Middle, Raw, Secret, Skip};
+        let flag = |bit| descriptor & bit != 0;
+        let forms = [
+            [Raw, Compressed, Acked, Secret],
+            [First, Middle, Last, Skip],
+        ];
+        let form = forms[usize::from(flag(FRAGMENT))][usize::from(descriptor & FORM)];
+        let channel = if flag(ORDERED) && flag(LANE) {
+            cursor.byte()?
+        } else {
+            0
+        };
+        let lane = match (flag(RELIABLE), flag(ORDERED), flag(LANE)) {
+            (false, false, false) if form.is_whole() => Lane::Unreliable,
+            (false, true, _) if form.is_whole() => Lane::Sequenced(channel),
+            (true, true, _) if form != Acked => Lane::Ordered(channel),
+            (true, false, false) => Lane::Unordered(priority),
+            (true, false, true) if !form.is_whole() => Lane::Oversize(priority),
+            _ => return Err(Malformed("a record has a reserved set of flags")),
+        };
+        Ok(Self {
+            lane,
+            form,
+            priority,
+        })
+    }
+}
