@@ -27,6 +27,7 @@ mod fingerprint;
 mod heap;
 mod lineup;
 mod link;
+pub mod replay;
 mod report;
 mod run;
 mod training;

@@ -5,8 +5,10 @@ mod corpus;
 mod flows;
 mod generate;
 mod input;
+mod keygen;
 mod model;
 mod output;
+mod replay;
 mod report;
 mod save;
 mod stats;
@@ -42,6 +44,8 @@ enum Command {
     Flows(flows::Args),
     Stats(stats::Args),
     Generate(generate::Args),
+    Replay(replay::Args),
+    Keygen(keygen::Args),
 }
 
 fn main() -> ExitCode {
@@ -52,6 +56,8 @@ fn main() -> ExitCode {
         Command::Flows(args) => flows::run(&args),
         Command::Stats(args) => stats::run(&args),
         Command::Generate(args) => generate::run(&args),
+        Command::Replay(args) => replay::run(&args),
+        Command::Keygen(args) => keygen::run(&args),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

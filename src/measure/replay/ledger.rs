@@ -1,0 +1,163 @@
+//! Matches deliveries to what was sent. Messages carry no mark, so that sizes stay true.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use foldhash::HashMap;
+
+use super::{Latency, Report};
+use crate::codec::Direction;
+use crate::transport::{Delivery, EndpointStats};
+
+/// When a message was due, and its place in the order of sending.
+type Sending = (Duration, u64);
+
+/// One direction of one connection.
+#[derive(Default)]
+struct Flow<'a> {
+    /// What has not arrived, by content, oldest first.
+    outstanding: HashMap<&'a [u8], VecDeque<Sending>>,
+    /// The places of the outstanding messages, on a reliable ordered channel.
+    order: VecDeque<u64>,
+}
+
+pub(super) struct Ledger<'a> {
+    delivery: Delivery,
+    /// No message arrives sooner.
+    least_latency: Duration,
+    flows: HashMap<(usize, Direction), Flow<'a>>,
+    latencies: Vec<Duration>,
+    report: Report,
+}
+
+impl<'a> Ledger<'a> {
+    pub fn new(delivery: Delivery, least_latency: Duration) -> Self {
+        Self {
+            delivery,
+            least_latency,
+            flows: HashMap::default(),
+            latencies: Vec::new(),
+            report: Report::default(),
+        }
+    }
+
+    /// Returns how many have been sent.
+    pub fn sent(
+        &mut self,
+        connection: usize,
+        direction: Direction,
+        due: Duration,
+        data: &'a [u8],
+    ) -> u64 {
+        let flow = self.flows.entry((connection, direction)).or_default();
+        flow.outstanding
+            .entry(data)
+            .or_default()
+            .push_back((due, self.report.sent));
+        if let Delivery::ReliableOrdered(_) = self.delivery {
+            flow.order.push_back(self.report.sent);
+        }
+        self.report.payload_bytes += data.len() as u64;
+        self.report.sent += 1;
+        self.report.sent
+    }
+
+    pub fn delivered(
+        &mut self,
+        connection: usize,
+        direction: Direction,
+        now: Duration,
+        data: &[u8],
+    ) {
+        match self.claim(connection, direction, now, data) {
+            Some(due) => self.latencies.push(now.saturating_sub(due)),
+            None => self.report.corrupt += 1,
+        }
+    }
+
+    /// Of equal messages, a reliable one is taken to be the oldest. An unreliable one is taken to
+    /// be the newest that could have arrived, because older ones were probably lost.
+    fn claim(
+        &mut self,
+        connection: usize,
+        direction: Direction,
+        now: Duration,
+        data: &[u8],
+    ) -> Option<Duration> {
+        let flow = self.flows.get_mut(&(connection, direction))?;
+        let equals = flow.outstanding.get_mut(data)?;
+        let index = match self.delivery.is_reliable() {
+            true => 0,
+            false => equals
+                .partition_point(|(due, _)| *due + self.least_latency <= now)
+                .saturating_sub(1),
+        };
+        let (due, place) = equals.remove(index)?;
+        if equals.is_empty() {
+            flow.outstanding.remove(data);
+        }
+        flow.order
+            .pop_front()
+            .is_none_or(|expected| expected == place)
+            .then_some(due)
+    }
+
+    /// Ends the connections that these endpoints had.
+    pub fn close(&mut self, endpoints: &[EndpointStats]) {
+        self.flows.clear();
+        for stats in endpoints {
+            self.report.wire_bytes += stats.total.sent.wire_bytes;
+            self.report.datagrams += stats.total.sent.datagrams;
+            self.report.resends += stats.total.recovery.resends;
+            self.report.repeats += stats.total.recovery.repeats;
+        }
+    }
+
+    pub fn report(mut self) -> Report {
+        self.latencies.sort_unstable();
+        let count = self.latencies.len();
+        let ms = |latency: &Duration| latency.as_nanos() as f64 / 1e6;
+        let percentile = |percent: usize| {
+            self.latencies
+                .get((count * percent).div_ceil(100).saturating_sub(1))
+                .map_or(0.0, ms)
+        };
+        let mean = self.latencies.iter().map(ms).sum::<f64>() / count.max(1) as f64;
+        Report {
+            delivered: count as u64,
+            lost: self.report.sent - count as u64,
+            latency_ms: Latency {
+                mean,
+                p50: percentile(50),
+                p99: percentile(99),
+                max: percentile(100),
+            },
+            ..self.report
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn corrupt(delivery: Delivery, arrivals: &[&[u8]]) -> u64 {
+        let mut ledger = Ledger::new(delivery, Duration::ZERO);
+        for data in [b"a", b"b"] {
+            ledger.sent(0, Direction::Up, Duration::ZERO, data);
+        }
+        for data in arrivals {
+            ledger.delivered(0, Direction::Up, Duration::ZERO, data);
+        }
+        ledger.report().corrupt
+    }
+
+    #[test]
+    fn catches_changed_repeated_and_misordered_messages() {
+        assert_eq!(corrupt(Delivery::ReliableOrdered(0), &[b"a", b"b"]), 0);
+        assert_eq!(corrupt(Delivery::ReliableOrdered(0), &[b"b", b"a"]), 2);
+        assert_eq!(corrupt(Delivery::ReliableUnordered, &[b"b", b"a"]), 0);
+        assert_eq!(corrupt(Delivery::ReliableUnordered, &[b"a", b"a"]), 1);
+        assert_eq!(corrupt(Delivery::Unreliable, &[b"c"]), 1);
+    }
+}

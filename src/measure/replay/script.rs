@@ -1,0 +1,115 @@
+//! The messages to replay, in memory.
+
+use std::collections::VecDeque;
+use std::io::{Read, Seek};
+use std::ops::Range;
+use std::time::Duration;
+
+use foldhash::HashMap;
+
+use super::Error;
+use crate::codec::Direction;
+use crate::traffic::Capture;
+
+/// The memory that a script may take, with each message counted as its bytes and a line.
+const MAX_MEMORY: usize = 1 << 30;
+/// A longer silence in a connection is cut to this. It would show only keepalives.
+const MAX_SILENCE: Duration = Duration::from_secs(300);
+
+pub(super) struct Line {
+    /// From the first message of the script.
+    pub time: Duration,
+    pub connection: usize,
+    pub direction: Direction,
+    bytes: Range<usize>,
+}
+
+/// Both directions of every connection to a capture's server.
+pub struct Script {
+    lines: Vec<Line>,
+    bytes: Vec<u8>,
+    connections: usize,
+}
+
+/// Turns one connection's recorded times into times that never step back or leap.
+struct Clock {
+    connection: usize,
+    recorded: Duration,
+    time: Duration,
+}
+
+impl Script {
+    /// Loads the messages of the first `length` of a capture, or all of them, up to 1 GiB.
+    pub fn load<R: Read + Seek>(
+        capture: &mut Capture<R>,
+        length: Option<Duration>,
+    ) -> Result<Self, Error> {
+        let mut script = Self {
+            lines: Vec::new(),
+            bytes: Vec::new(),
+            connections: 0,
+        };
+        let (mut clocks, mut start) = (HashMap::default(), None);
+        capture.read(|message| {
+            let since_start = message
+                .time
+                .saturating_sub(*start.get_or_insert(message.time));
+            if length.is_some_and(|length| since_start >= length) || script.memory() > MAX_MEMORY {
+                return;
+            }
+            let connection = clocks.len();
+            let clock = clocks.entry(message.connection).or_insert(Clock {
+                connection,
+                recorded: message.time,
+                time: since_start,
+            });
+            clock.time += message.time.saturating_sub(clock.recorded).min(MAX_SILENCE);
+            clock.recorded = clock.recorded.max(message.time);
+            let bytes = script.bytes.len()..script.bytes.len() + message.payload.len();
+            script.bytes.extend_from_slice(message.payload);
+            script.lines.push(Line {
+                time: clock.time,
+                connection: clock.connection,
+                direction: message.direction,
+                bytes,
+            });
+        })?;
+        script.connections = clocks.len();
+        script.lines.sort_by_key(|line| line.time);
+        match script.memory() {
+            0 => Err(Error::Empty),
+            1..=MAX_MEMORY => Ok(script),
+            _ => Err(Error::TooLarge("1 GiB of messages")),
+        }
+    }
+
+    fn memory(&self) -> usize {
+        self.bytes.len() + self.lines.len() * size_of::<Line>()
+    }
+
+    /// How many connections it has.
+    pub fn connections(&self) -> usize {
+        self.connections
+    }
+
+    /// The time from its first message to its last.
+    pub fn duration(&self) -> Duration {
+        self.lines.last().map_or(Duration::ZERO, |line| line.time)
+    }
+
+    pub(super) fn lines(&self) -> &[Line] {
+        &self.lines
+    }
+
+    pub(super) fn by_connection(&self) -> Vec<VecDeque<&Line>> {
+        let mut connections = vec![VecDeque::new(); self.connections];
+        self.lines
+            .iter()
+            .for_each(|line| connections[line.connection].push_back(line));
+        connections
+    }
+
+    pub(super) fn payload(&self, line: &Line) -> &[u8] {
+        &self.bytes[line.bytes.clone()]
+    }
+}

@@ -1,0 +1,89 @@
+//! One connection on a virtual clock.
+
+use std::time::Duration;
+
+use super::script::Line;
+use super::{Error, Network, Settings};
+use crate::codec::Direction;
+use crate::sim::{Pair, SERVER, Side};
+use crate::transport::{
+    self, Config, Endpoint, EndpointStats, Event, Identity, PeerId, SendOptions, Trust,
+};
+
+pub(super) struct Simulated {
+    connection: usize,
+    pair: Pair,
+    /// As the server knows the client, and as the client knows the server.
+    peers: (PeerId, PeerId),
+    opened: Duration,
+}
+
+impl Simulated {
+    pub fn open(
+        connection: usize,
+        settings: &Settings,
+        (config, identity, trust): &(Config, Identity, Trust),
+    ) -> Result<Self, Error> {
+        let mut client = Endpoint::client(config.clone())?;
+        client.connect(Duration::ZERO, SERVER, *trust, &[])?;
+        let server = Endpoint::server(config.clone(), identity.clone())?;
+        let mut pair = Pair::new(
+            server,
+            client,
+            settings.conditions,
+            settings.seed ^ (connection as u64) << 32,
+        );
+        let mut peers = (None, None);
+        loop {
+            match pair.next_event(pair.now() + config.timeout) {
+                Some((Side::Server, Event::Connected { peer })) => peers.0 = Some(peer),
+                Some((Side::Client, Event::Connected { peer })) => peers.1 = Some(peer),
+                Some((_, Event::Closed { closed, .. })) => {
+                    return Err(Error::Broken(closed.reason));
+                }
+                _ => {}
+            }
+            if let Some(peers) = peers.0.zip(peers.1) {
+                return Ok(Self {
+                    connection,
+                    opened: pair.now(),
+                    pair,
+                    peers,
+                });
+            }
+        }
+    }
+}
+
+impl Network for Simulated {
+    fn now(&self) -> Duration {
+        self.pair.now() - self.opened
+    }
+
+    fn send(
+        &mut self,
+        line: &Line,
+        data: &[u8],
+        options: SendOptions,
+    ) -> Result<(), transport::Error> {
+        let (side, peer) = match line.direction {
+            Direction::Down => (Side::Server, self.peers.0),
+            Direction::Up => (Side::Client, self.peers.1),
+        };
+        self.pair.send(side, peer, data, options).map(drop)
+    }
+
+    fn next_event(&mut self, until: Duration) -> Result<Option<(usize, Direction, Event)>, Error> {
+        Ok(self
+            .pair
+            .next_event(self.opened + until)
+            .map(|(side, event)| match side {
+                Side::Server => (self.connection, Direction::Up, event),
+                Side::Client => (self.connection, Direction::Down, event),
+            }))
+    }
+
+    fn stats(&self) -> Vec<EndpointStats> {
+        vec![self.pair.server.stats(), self.pair.client.stats()]
+    }
+}

@@ -1,0 +1,53 @@
+//! `pgtp keygen`.
+
+use std::io::ErrorKind;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+use pgtp::net::{read_key, write_key};
+use pgtp::transport::SecretKey;
+use serde_json::json;
+
+use crate::output;
+
+/// Make a server's key, and print the public half for its clients
+#[derive(clap::Args)]
+pub struct Args {
+    /// The new file, which only its owner can read; an existing one is never overwritten
+    #[arg(short, long, value_name = "FILE", default_value = "server.key")]
+    output: PathBuf,
+    /// Make nothing, and print the public half of this key
+    #[arg(long, value_name = "FILE", conflicts_with = "output")]
+    public: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let path = args.public.as_ref().unwrap_or(&args.output);
+    let name = path.display();
+    let key = if args.public.is_some() {
+        read_key(path).with_context(|| format!("cannot read {name}"))?
+    } else {
+        let key = SecretKey::generate();
+        match write_key(path, &key) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                bail!("{name} exists, and a key is never overwritten; name another file with -o")
+            }
+            written => written.with_context(|| format!("cannot write {name}"))?,
+        }
+        output::remark(
+            "note",
+            format_args!("wrote the secret key to {name}; give clients the public key"),
+        );
+        key
+    };
+    if args.json {
+        output::print_json(
+            &json!({ "file": name.to_string(), "public_key": key.public().to_string() }),
+        )
+    } else {
+        output::print(|out| writeln!(out, "{}", key.public()))
+    }
+}

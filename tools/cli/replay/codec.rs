@@ -1,0 +1,79 @@
+//! The codec of a replay, with its model or its training.
+
+use anyhow::{Context, Result, ensure};
+use pgtp::codec::{Codec, Direction, Mode, Spec};
+use pgtp::measure::{self, Choice, Training, Workload};
+use pgtp::traffic::{Capture, Filter};
+use pgtp::transport::Compression;
+
+use super::args::{Args, Channel};
+use crate::input::{Input, Source, blame};
+use crate::model;
+use crate::output::{self, Share};
+
+/// The compression and what to call it, unless there is none.
+pub fn choose(
+    args: &Args,
+    channel: Channel,
+    scored: (Source, Capture<Input>),
+    training: &[Source],
+) -> Result<Option<(String, Compression)>> {
+    let spec = args.codec.0;
+    if let Some(path) = &args.model {
+        let level = spec
+            .and_then(Spec::mix_level)
+            .context("--model is for `mix`, which --codec leaves out")?;
+        return Ok(Some((
+            format!("{level} with the model"),
+            Compression::model_at(level, &model::load(path)?),
+        )));
+    }
+    let learns = spec.is_some_and(|spec| spec.mix_level().is_some() || spec.uses_dictionary());
+    ensure!(
+        learns || args.train.is_empty(),
+        "--train is for mix, deflate and zstd"
+    );
+    let Some(spec) = spec else { return Ok(None) };
+    if !learns || training.is_empty() {
+        return Ok(Some((spec.to_string(), spec.into())));
+    }
+    let mode = if channel == Channel::ReliableOrdered {
+        Mode::Stream
+    } else {
+        Mode::Acked
+    };
+    let (sources, mut captures) = ([scored.0], [scored.1]);
+    let lessons = training.iter().map(|source| source.open(Filter::default()));
+    let mut lessons = lessons.collect::<Result<Vec<_>>>()?;
+    for lesson in &mut lessons {
+        if lesson.select(args.server.filter()).is_err() {
+            output::remark("note", format_args!("training on {}", lesson.server()));
+        }
+    }
+    let choice = spec.to_string().parse()?;
+    let mut train = |direction| match train(&choice, mode, direction, &mut captures, &mut lessons) {
+        Err(measure::Error::NoPackets(_)) => Ok(spec.build(None)),
+        trained => trained.map_err(|error| blame(error, training, &sources)),
+    };
+    // Both ends are given this one value, so there is no other training to tell it from.
+    let compression = Compression::trained(train(Direction::Down)?, train(Direction::Up)?, &[]);
+    Ok(Some((format!("{spec} trained"), compression)))
+}
+
+fn train(
+    choice: &Choice,
+    mode: Mode,
+    direction: Direction,
+    scored: &mut [Capture<Input>],
+    lessons: &mut [Capture<Input>],
+) -> Result<Box<dyn Codec>, measure::Error> {
+    let workload = Workload::load(scored, direction, Workload::DEFAULT_LIMIT)?;
+    let (choices, bar) = (std::slice::from_ref(choice), Share::default());
+    let training = Training::run(lessons, &workload, choices, mode, |step| bar.training(step))?;
+    training
+        .warnings()
+        .for_each(|text| output::remark("warning", text));
+    Ok(measure::lineup(choices, Some(&training), &[], &workload)
+        .swap_remove(0)
+        .codec)
+}

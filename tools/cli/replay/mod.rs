@@ -1,0 +1,208 @@
+//! `pgtp replay`.
+
+mod args;
+mod codec;
+
+use anyhow::{Context, Result, ensure};
+use pgtp::measure::replay::{self, Report, Script, Settings};
+use pgtp::traffic::Protocol;
+use pgtp::transport::Config;
+use serde::Serialize;
+
+pub use self::args::Args;
+use self::args::Channel;
+use crate::corpus;
+use crate::input::{Origin, Source};
+use crate::output::{self, Share};
+
+/// One table.
+#[derive(Serialize)]
+struct Outcome {
+    capture: Origin,
+    channel: Channel,
+    codec: String,
+    sealed: bool,
+    #[serde(flatten)]
+    report: Report,
+    /// The same run with compression off, if it was on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    uncompressed: Option<Report>,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let mut outcomes = Vec::new();
+    for (source, training) in jobs(args) {
+        let outcome = replay(args, source, &training)?;
+        if !args.json {
+            let gap = if outcomes.is_empty() { "" } else { "\n" };
+            output::print(|out| writeln!(out, "{gap}{}", render(args, &outcome)))?;
+        }
+        outcomes.push(outcome);
+    }
+    if args.json {
+        let mut json = serde_json::to_value(&outcomes[0])?;
+        if outcomes.len() > 1 {
+            json["others"] = serde_json::to_value(&outcomes[1..])?;
+        }
+        output::print_json(&json)?;
+    }
+    outcomes.iter().try_for_each(check)
+}
+
+/// The captures to replay, each with those to train on. There is at least one.
+fn jobs(args: &Args) -> Vec<(Source, Vec<Source>)> {
+    if let Some(path) = &args.capture {
+        return vec![(Source::Path(path.clone()), Source::all(&args.train))];
+    }
+    let (served, rest): (Vec<_>, _) = corpus::GAMES
+        .into_iter()
+        .partition(|game| game.is_served_by(args.server.filter()));
+    let games = if served.is_empty() { rest } else { served };
+    let training = |own| {
+        if args.train.is_empty() {
+            vec![own]
+        } else {
+            Source::all(&args.train)
+        }
+    };
+    games
+        .into_iter()
+        .map(|game| (game.scored, training(game.training)))
+        .collect()
+}
+
+fn replay(args: &Args, source: Source, training: &[Source]) -> Result<Outcome> {
+    let mut capture = source.open(args.server.filter())?;
+    let script = Script::load(&mut capture, args.length).with_context(|| source.name())?;
+    let channel = args.channel.unwrap_or(match capture.server().protocol {
+        Protocol::Tcp => Channel::ReliableOrdered,
+        Protocol::Udp => Channel::Unreliable,
+    });
+    let origin = Origin::new(&source, &capture);
+    let chosen = codec::choose(args, channel, (source, capture), training)?;
+    let off = Settings {
+        config: Config::default(),
+        delivery: channel.delivery(),
+        lifetime: (channel == Channel::SemiReliable).then_some(args.lifetime),
+        plain: args.plain,
+        conditions: args.conditions(),
+        seed: args.seed,
+        sockets: args.sockets,
+    };
+    if args.sockets {
+        let seconds = script.duration().as_secs_f64().ceil();
+        output::remark(
+            "note",
+            format_args!("replaying in real time, for {seconds} s; --length shortens it"),
+        );
+    }
+    let (codec, on) = chosen.unzip();
+    let on = on.map(|compression| Settings {
+        config: Config::default().compress(compression),
+        ..off.clone()
+    });
+    // Side by side, so that real time passes only once.
+    let (on, off) = std::thread::scope(|scope| {
+        let on = on.map(|settings| {
+            let script = &script;
+            scope.spawn(move || {
+                let bar = Share::default();
+                replay::run(script, &settings, |done| bar.show("replaying", done))
+            })
+        });
+        let off = replay::run(&script, &off, |_| {});
+        (
+            on.map(|thread| {
+                thread
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            }),
+            off,
+        )
+    });
+    let (report, uncompressed) = match on.transpose()? {
+        Some(on) => (on, Some(off?)),
+        None => (off?, None),
+    };
+    Ok(Outcome {
+        capture: origin,
+        channel,
+        codec: codec.unwrap_or("none".into()),
+        sealed: !args.plain,
+        report,
+        uncompressed,
+    })
+}
+
+fn check(outcome: &Outcome) -> Result<()> {
+    let reliable = matches!(
+        outcome.channel,
+        Channel::ReliableOrdered | Channel::ReliableUnordered
+    );
+    for report in [&outcome.report].into_iter().chain(&outcome.uncompressed) {
+        ensure!(
+            report.corrupt == 0,
+            "{} deliveries were not what was sent",
+            report.corrupt
+        );
+        ensure!(
+            !reliable || report.lost == 0,
+            "{} reliable messages had not arrived when the replay gave up",
+            report.lost
+        );
+    }
+    Ok(())
+}
+
+fn render(args: &Args, outcome: &Outcome) -> String {
+    let row = |name: &str, report: &Report| {
+        let latency = report.latency_ms;
+        let mut cells = vec![
+            name.to_owned(),
+            report.wire_bytes.to_string(),
+            output::percent(report.wire_bytes as f64 / report.payload_bytes as f64),
+        ];
+        cells
+            .extend([report.datagrams, report.lost, report.corrupt].map(|count| count.to_string()));
+        cells.extend([latency.mean, latency.p50, latency.p99].map(|ms| format!("{ms:.1}")));
+        cells
+    };
+    let off = outcome
+        .uncompressed
+        .iter()
+        .map(|report| row("none", report));
+    let header = [
+        "compression",
+        "wire bytes",
+        "of payload",
+        "datagrams",
+        "lost",
+        "corrupt",
+        "mean ms",
+        "p50 ms",
+        "p99 ms",
+    ];
+    let conditions = args.conditions();
+    format!(
+        "{}\n{} messages, {} bytes, both directions; {}, {}; {}, {} ms RTT, {} loss\n\n{}",
+        outcome.capture,
+        outcome.report.sent,
+        outcome.report.payload_bytes,
+        outcome.channel.name(),
+        if outcome.sealed { "sealed" } else { "plain" },
+        if args.sockets {
+            "loopback sockets"
+        } else {
+            "simulated link"
+        },
+        conditions.delay.as_micros() as f64 / 500.0,
+        output::percent(conditions.loss),
+        output::table(
+            &header,
+            1,
+            [row(&outcome.codec, &outcome.report)]
+                .into_iter()
+                .chain(off)
+        ),
+    )
+}
