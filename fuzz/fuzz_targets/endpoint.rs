@@ -1,0 +1,194 @@
+//! A server and a client, with the script as their network and as their games. Sealed, nothing
+//! that the script does to datagrams may change a message. Plain, that holds until it forges one,
+//! and after that nothing may panic.
+
+#![no_main]
+
+use std::collections::VecDeque;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use pgtp::codec::Spec;
+use pgtp::sim::{CLIENT, SERVER};
+use pgtp::transport::{Config, Delivery, Endpoint, Event, Identity, SecretKey, SendOptions, Trust};
+use pgtp_fuzz::{Step, steps};
+
+const DELIVERIES: [Delivery; 6] = [
+    Delivery::ReliableOrdered(0),
+    Delivery::ReliableOrdered(1),
+    Delivery::ReliableUnordered,
+    Delivery::UnreliableOrdered(0),
+    Delivery::UnreliableOrdered(1),
+    Delivery::Unreliable,
+];
+
+static KEY: LazyLock<SecretKey> = LazyLock::new(|| SecretKey::from_bytes([1; 32]));
+
+struct End {
+    endpoint: Endpoint,
+    /// Its datagrams, from the oldest that has not been passed on or lost.
+    on_the_way: VecDeque<Vec<u8>>,
+    /// Its messages that have not arrived, and for `Unreliable` those that have too.
+    sent: Vec<(Delivery, Vec<u8>)>,
+}
+
+struct World {
+    /// The server, then the client.
+    ends: [End; 2],
+    now: Duration,
+    sealed: bool,
+    trusted: bool,
+}
+
+impl World {
+    fn new(choice: u8) -> Self {
+        let mut config = Config::default();
+        (config.channels, config.max_datagram, config.window) = (2, 512, 4096);
+        (config.max_message, config.receive_budget, config.max_unread) = (60_000, 100_000, 50_000);
+        config.first_number = Some(if choice & 8 == 0 { 0 } else { u32::MAX - 5 });
+        let codec = ["mix-fast", "deflate:1", "lzh"].get(usize::from(choice & 3));
+        config
+            .compression
+            .extend(codec.map(|name| name.parse::<Spec>().unwrap().into()));
+        let sealed = choice & 4 != 0;
+        let (identity, trust) = match sealed {
+            true => (KEY.clone().into(), KEY.public().into()),
+            false => (Identity::Plain, Trust::Plain),
+        };
+        let mut client = Endpoint::client(config.clone()).unwrap();
+        client.connect(Duration::ZERO, SERVER, trust, b"").unwrap();
+        let ends = [Endpoint::server(config, identity).unwrap(), client];
+        let ends = ends.map(|endpoint| End {
+            endpoint,
+            on_the_way: VecDeque::new(),
+            sent: Vec::new(),
+        });
+        let mut world = Self {
+            ends,
+            now: Duration::ZERO,
+            sealed,
+            trusted: true,
+        };
+        // The high bits say how far the handshake gets before the script starts.
+        for turn in 0..usize::from(choice >> 4) {
+            world.service();
+            world.pass_all(1 - turn % 2);
+        }
+        world
+    }
+
+    fn hand_over(&mut self, from: usize, datagram: &[u8]) {
+        self.ends[1 - from]
+            .endpoint
+            .handle_datagram(self.now, [SERVER, CLIENT][from], datagram);
+    }
+
+    fn pass_all(&mut self, from: usize) {
+        while let Some(datagram) = self.ends[from].on_the_way.pop_front() {
+            self.hand_over(from, &datagram);
+        }
+    }
+
+    fn step(&mut self, step: Step) {
+        let (from, argument) = (usize::from(step.action & 1), usize::from(step.argument));
+        let end = &mut self.ends[from];
+        let chosen = argument.checked_rem(end.on_the_way.len());
+        match (step.action >> 1 & 7, chosen) {
+            (0, _) => self.send(from, step),
+            (1, _) => self.pass_all(from),
+            (2, Some(index)) => _ = end.on_the_way.remove(index),
+            (3, Some(index)) => {
+                let copy = end.on_the_way[index].clone();
+                self.hand_over(from, &copy);
+            }
+            (4, _) => {
+                self.trusted &= self.sealed;
+                self.hand_over(from, step.bytes);
+            }
+            (5, Some(_)) => {
+                self.trusted &= self.sealed;
+                end.on_the_way
+                    .back_mut()
+                    .into_iter()
+                    .for_each(|datagram| step.damage(datagram));
+            }
+            (6, _) => self.now += Duration::from_millis(u64::from(step.argument).pow(2) / 4),
+            (7, _) if argument == 255 => end
+                .endpoint
+                .close_all(0, &String::from_utf8_lossy(step.bytes)),
+            _ => {}
+        }
+        if step.action & 0x0e != 0 {
+            self.service();
+        }
+    }
+
+    fn send(&mut self, from: usize, step: Step) {
+        let (end, data) = (&mut self.ends[from], step.packet());
+        let delivery = DELIVERIES[usize::from(step.argument & 7) % DELIVERIES.len()];
+        let options = SendOptions::new(delivery).priority(step.argument >> 3 & 7);
+        let options = match step.argument >> 6 {
+            1 => options.secret(),
+            2 => options.lifetime(Duration::from_millis(100)),
+            _ => options,
+        };
+        let peer = end.endpoint.peers().next();
+        if peer.is_some_and(|peer| end.endpoint.send(self.now, peer, &data, options).is_ok()) {
+            end.sent.push((delivery, data));
+        }
+    }
+
+    /// Lets both ends send, and checks what they deliver.
+    fn service(&mut self) {
+        let mut datagram = Vec::new();
+        for index in 0..2 {
+            while let Some(event) = self.ends[index].endpoint.poll_event() {
+                match event {
+                    Event::Request { peer, .. } => _ = self.ends[index].endpoint.accept(peer),
+                    Event::Message { delivery, data, .. } if self.trusted => {
+                        self.ends[1 - index].strike(delivery, &data)
+                    }
+                    _ => {}
+                }
+            }
+            let end = &mut self.ends[index];
+            while end
+                .endpoint
+                .poll_transmit(self.now, &mut datagram)
+                .is_some()
+            {
+                assert!(datagram.len() <= 512);
+                end.on_the_way.push_back(datagram.clone());
+            }
+        }
+    }
+}
+
+impl End {
+    /// Checks that a delivered message was sent, not yet delivered, and next if it has to be.
+    fn strike(&mut self, delivery: Delivery, data: &[u8]) {
+        let ordered = matches!(delivery, Delivery::ReliableOrdered(_));
+        let index = self
+            .sent
+            .iter()
+            .position(|sent| sent.0 == delivery && (ordered || sent.1 == data))
+            .unwrap();
+        assert_eq!(self.sent[index].1, data);
+        if delivery != Delivery::Unreliable {
+            self.sent.remove(index);
+        }
+    }
+}
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let Some((&choice, script)) = input.split_first() else {
+        return;
+    };
+    let mut world = World::new(choice);
+    for step in steps(script) {
+        world.step(step);
+        // A plain connection assumes that no datagram is overtaken by more than this.
+        world.trusted &= world.sealed || world.now < Duration::from_secs(30);
+    }
+    world.ends.iter().for_each(|end| _ = end.endpoint.stats());
+});

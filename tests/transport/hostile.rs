@@ -1,0 +1,297 @@
+//! Datagrams that no honest peer sends, handed to endpoints in memory.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use pgtp::codec::Spec;
+use pgtp::sim::{CLIENT, SERVER, Side};
+use pgtp::transport::{CloseReason, Config, Delivery, Drops, Endpoint, Trust};
+use tracing::{Metadata, span};
+
+use crate::support::{KEY, ORDERED, Session, config, dialing, drain, ms, noise};
+
+fn address(index: u32) -> SocketAddr {
+    (Ipv4Addr::from(0x0a00_0000 + index), 1000).into()
+}
+
+fn open(trust: Trust) -> Vec<u8> {
+    let mut client = Endpoint::client(Config::default()).unwrap();
+    client.connect(ms(0), SERVER, trust, b"").unwrap();
+    drain(&mut client, ms(0)).remove(0)
+}
+
+/// Every datagram that is one flipped bit from this one, or the start of it.
+fn damaged(datagram: &[u8]) -> Vec<Vec<u8>> {
+    let flip = |bit: usize| {
+        let mut bytes = datagram.to_vec();
+        bytes[bit / 8] ^= 1 << (bit % 8);
+        bytes
+    };
+    (0..datagram.len() * 8)
+        .map(flip)
+        .chain((0..datagram.len()).map(|length| datagram[..length].to_vec()))
+        .collect()
+}
+
+fn rejected(drops: Drops) -> usize {
+    (drops.malformed + drops.forged + drops.replayed + drops.unexpected) as usize
+}
+
+#[test]
+fn forged_cut_random_and_replayed_datagrams_change_nothing_and_are_counted() {
+    let mut session = Session::new(true, config(|_| {}));
+    session.send(b"once", Delivery::Unreliable);
+    let real = session.intercept().remove(0);
+    let mut bad = damaged(&real);
+    bad.extend((0..2000).map(|seed| noise(seed, seed as usize % 100)));
+    bad.iter().for_each(|datagram| session.inject(datagram));
+    let now = session.pair.now();
+    assert!(drain(&mut session.pair.server, now).is_empty());
+    assert_eq!(rejected(session.stats(Side::Server).drops), bad.len());
+
+    (0..3).for_each(|_| session.inject(&real));
+    session
+        .pair
+        .server
+        .handle_datagram(session.pair.now(), address(1), &real);
+    session.send(b"still works", ORDERED);
+    session.run(ms(100));
+    assert_eq!(session.server.messages(), [&b"once"[..], b"still works"]);
+    let drops = session.stats(Side::Server).drops;
+    assert_eq!((drops.replayed, rejected(drops)), (2, bad.len() + 3));
+}
+
+#[test]
+fn replays_do_not_keep_a_dead_connection_alive() {
+    let mut session = Session::new(true, config(|_| {}));
+    session.send(b"once", Delivery::Unreliable);
+    let real = session.intercept().remove(0);
+    session.set_loss(1.0);
+    for _ in 0..21 {
+        session.inject(&real);
+        session.run(ms(1000));
+    }
+    assert_eq!(session.server.closed.unwrap().reason, CloseReason::Timeout);
+}
+
+#[test]
+fn damaged_answers_and_forged_refusals_do_not_stop_a_handshake() {
+    for trust in [KEY.public().into(), Trust::AnyKey] {
+        let mut pair = dialing(
+            Endpoint::server(config(|_| {}), KEY.clone()).unwrap(),
+            Config::default(),
+            trust,
+            b"",
+        );
+        pair.server
+            .handle_datagram(ms(0), CLIENT, &drain(&mut pair.client, ms(0))[0]);
+        let answer = drain(&mut pair.server, ms(0)).remove(0);
+        for datagram in damaged(&answer).iter().step_by(3) {
+            pair.client.handle_datagram(ms(0), SERVER, datagram);
+        }
+        pair.client
+            .handle_datagram(ms(0), SERVER, &[&answer[..11], &[5]].concat());
+        assert!(!pair.client.has_events());
+        Session::connect(pair);
+    }
+}
+
+#[test]
+fn a_replayed_open_gets_no_connection_and_no_answer_longer_than_itself() {
+    let mut server = Endpoint::server(config(|_| {}), KEY.clone()).unwrap();
+    let opens = [KEY.public().into(), Trust::AnyKey, Trust::Plain].map(open);
+    let mut welcomed = 0;
+    for (index, datagram) in (0..).zip(
+        opens
+            .iter()
+            .flat_map(|open| damaged(open).into_iter().step_by(7).chain([open.clone()])),
+    ) {
+        let now = ms(100 * u64::from(index));
+        server.handle_datagram(now, address(index), &datagram);
+        let answers = drain(&mut server, now).concat();
+        assert!(answers.len() <= datagram.len());
+        welcomed += usize::from(answers.len() > 60);
+    }
+    assert!(welcomed > 10 && drain(&mut server, ms(1_000_000)).is_empty() && !server.has_events());
+    let stats = server.stats();
+    assert_eq!(
+        (stats.pending, stats.handshakes.abandoned),
+        (0, welcomed as u64)
+    );
+}
+
+#[test]
+fn a_flood_of_opens_costs_bounded_state_and_locks_nobody_out() {
+    let mut session = Session::new(true, config(|_| {}));
+    let open = open(Trust::AnyKey);
+    let mut newcomer = Endpoint::client(Config::default()).unwrap();
+    let (newcomer_address, mut datagram) = (address(0), Vec::new());
+    for tick in 1..=50 {
+        let now = session.pair.now();
+        for index in 0..1000 {
+            session
+                .pair
+                .server
+                .handle_datagram(now, address(tick * 1000 + index), &open);
+        }
+        drain(&mut session.pair.server, now);
+        if tick == 25 {
+            newcomer.connect(now, SERVER, KEY.public(), b"").unwrap();
+        }
+        drain(&mut newcomer, now).iter().for_each(|sent| {
+            session
+                .pair
+                .server
+                .handle_datagram(now, newcomer_address, sent)
+        });
+        while let Some(to) = session.pair.server.poll_transmit(now, &mut datagram) {
+            assert!(to != newcomer_address || tick >= 25);
+            newcomer.handle_datagram(now, SERVER, &datagram);
+        }
+        while session.pair.server.poll_event().is_some() {}
+        session.send(b"alive", Delivery::Unreliable);
+        session.run(ms(20));
+    }
+    session.run(ms(50));
+    let stats = session.pair.server.stats();
+    assert_eq!((stats.connections, session.server.arrivals.len()), (2, 50));
+    assert!(
+        stats.pending <= 201 && stats.handshakes.cookies > 49_000,
+        "{stats:?}"
+    );
+}
+
+#[test]
+fn one_address_with_cookies_gets_only_its_share_of_handshakes() {
+    let mut server =
+        Endpoint::server(config(|config| config.handshake_rate = 100), KEY.clone()).unwrap();
+    let mut open = open(Trust::AnyKey);
+    for port in 1..=200 {
+        let from = SocketAddr::new(CLIENT.ip(), port);
+        server.handle_datagram(ms(0), from, &open);
+        if let Some(cookie) = drain(&mut server, ms(0))[0]
+            .get(12..)
+            .filter(|cookie| cookie.len() == 16)
+        {
+            open[16..32].copy_from_slice(cookie);
+            server.handle_datagram(ms(0), from, &open);
+            drain(&mut server, ms(0));
+        }
+    }
+    let stats = server.stats();
+    assert_eq!(
+        (stats.pending, stats.total.drops.handshake_overload),
+        (20, 180)
+    );
+}
+
+/// On a plain connection a test can write what the client "sends".
+fn fault(config: Config, datagrams: &[Vec<u8>]) -> &'static str {
+    let mut session = Session::new(false, config);
+    datagrams
+        .iter()
+        .for_each(|datagram| session.inject(datagram));
+    session.run(ms(100));
+    let CloseReason::PeerFault(rule) = session.server.closed.unwrap().reason else {
+        panic!("no fault")
+    };
+    assert_eq!(
+        session.client.closed.unwrap().reason,
+        CloseReason::Faulted(rule.into())
+    );
+    rule
+}
+
+#[test]
+fn a_peer_that_breaks_a_budget_is_closed_and_told_why() {
+    let default = || config(|_| {});
+    // A first fragment that declares 16 MiB, on the unordered lane of this priority.
+    let first = |priority: u8| vec![0x1a, priority << 4, 0, 0x80, 0x80, 0x80, 0x10];
+    assert_eq!(
+        fault(default(), &[first(0), first(1), first(2)]),
+        "it exceeded its receive budget"
+    );
+    assert_eq!(
+        fault(config(|config| config.max_message = 1000), &[first(0)]),
+        "it sent a message over the limit"
+    );
+    assert_eq!(
+        fault(default(), &[vec![0x1c, 0x04, 9, 0]]),
+        "it used a channel that was not declared"
+    );
+    assert_eq!(
+        fault(default(), &[vec![0x1c, 0x01, 0, 1, 2]]),
+        "a reliable message could not be decompressed"
+    );
+    assert_eq!(
+        fault(default(), &[first(0), vec![0x1a, 0x02, 1]]),
+        "its fragments do not add up to a message"
+    );
+    let hoard = [first(0), vec![0xc0, 0x3e], vec![0; 4000]].concat();
+    let crowded = config(|config| config.total_receive_budget = 3000);
+    assert_eq!(
+        fault(crowded, &[hoard]),
+        "it took more than its share of the memory for reassembly"
+    );
+}
+
+#[test]
+fn decompression_bombs_stop_at_the_peers_rate() {
+    let mut session = Session::new(
+        false,
+        config(|_| {}).compress("deflate".parse::<Spec>().unwrap().into()),
+    );
+    session.send(&[0; 16_384], Delivery::Unreliable);
+    let bomb = session.intercept().remove(0);
+    assert!(bomb.len() < 100);
+    for _ in 0..1000 {
+        session.inject(&bomb);
+        session.run(ms(0));
+    }
+    let stats = session.stats(Side::Server);
+    assert_eq!(
+        (stats.received.messages, stats.drops.decompression),
+        (129, 871)
+    );
+}
+
+struct Counter(Arc<AtomicUsize>);
+
+impl tracing::Subscriber for Counter {
+    fn enabled(&self, _: &Metadata) -> bool {
+        true
+    }
+    fn new_span(&self, _: &span::Attributes) -> span::Id {
+        span::Id::from_u64(1)
+    }
+    fn event(&self, _: &tracing::Event) {
+        self.0.fetch_add(
+            usize::from(std::thread::current().name() == Some("logged")),
+            Relaxed,
+        );
+    }
+    fn record(&self, _: &span::Id, _: &span::Record) {}
+    fn record_follows_from(&self, _: &span::Id, _: &span::Id) {}
+    fn enter(&self, _: &span::Id) {}
+    fn exit(&self, _: &span::Id) {}
+}
+
+#[test]
+fn a_flood_does_not_flood_the_log() {
+    let events = Arc::new(AtomicUsize::new(0));
+    // A subscriber for one thread would race with the other tests over which events are on.
+    tracing::subscriber::set_global_default(Counter(events.clone())).unwrap();
+    let flood = move || {
+        let mut session = Session::new(true, config(|_| {}));
+        assert_eq!(events.load(Relaxed), 2);
+        (0..10_000).for_each(|_| session.inject(b"junk"));
+        assert_eq!(events.load(Relaxed), 12);
+    };
+    std::thread::Builder::new()
+        .name("logged".into())
+        .spawn(flood)
+        .unwrap()
+        .join()
+        .unwrap();
+}

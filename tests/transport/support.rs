@@ -1,0 +1,221 @@
+//! A connected pair, and what the tests share.
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use pgtp::codec::mix::{Level, Model, Trainer};
+use pgtp::codec::{Direction, Mode};
+use pgtp::sim::{CLIENT, Conditions, Pair, SERVER, Side};
+use pgtp::transport::{
+    Admission, Bytes, Closed, Config, Delivery, Endpoint, Event, Identity, MessageId, PeerId,
+    SecretKey, SendOptions, Stats, Trust,
+};
+
+pub const ORDERED: Delivery = Delivery::ReliableOrdered(0);
+
+pub static KEY: LazyLock<SecretKey> = LazyLock::new(|| SecretKey::from_bytes([1; 32]));
+
+pub static MODELS: LazyLock<[Model; 2]> = LazyLock::new(|| {
+    [0, 1].map(|version| {
+        let mut trainer = Trainer::new().only([
+            (Mode::Stream, Level::Default),
+            (Mode::Acked, Level::Default),
+        ]);
+        for tick in 0..300 {
+            trainer.add(
+                u64::from(tick % 4),
+                Direction::Down,
+                ms(tick.into()),
+                &update(tick << version),
+            );
+        }
+        trainer.train(|_| {}).unwrap().model
+    })
+});
+
+pub const fn ms(count: u64) -> Duration {
+    Duration::from_millis(count)
+}
+
+/// Like a game's state: mostly constant, with a few fields that move.
+pub fn update(tick: u32) -> Vec<u8> {
+    [
+        b"position".as_slice(),
+        &tick.to_be_bytes(),
+        b"health:100 ammo:30 ",
+        &[(tick / 7) as u8],
+        &[0; 16],
+    ]
+    .concat()
+}
+
+pub fn noise(seed: u64, length: usize) -> Vec<u8> {
+    let mut bytes = vec![0; length];
+    fastrand::Rng::with_seed(seed).fill(&mut bytes);
+    bytes
+}
+
+/// The default, but repeatable and open to all, with these changes.
+pub fn config(change: impl FnOnce(&mut Config)) -> Config {
+    let mut config = Config::default();
+    config.admission = Admission::Everyone;
+    config.first_number = Some(0);
+    change(&mut config);
+    config
+}
+
+pub fn sealing(sealed: bool) -> (Identity, Trust) {
+    match sealed {
+        true => (KEY.clone().into(), KEY.public().into()),
+        false => (Identity::Plain, Trust::Plain),
+    }
+}
+
+/// 100 ms there and back.
+pub fn clean() -> Conditions {
+    Conditions {
+        delay: ms(50),
+        ..Conditions::default()
+    }
+}
+
+/// A client that has started to connect over a clean path.
+pub fn dialing(server: Endpoint, config: Config, trust: impl Into<Trust>, token: &[u8]) -> Pair {
+    let mut client = Endpoint::client(config).unwrap();
+    client
+        .connect(Duration::ZERO, SERVER, trust, token)
+        .unwrap();
+    Pair::new(server, client, clean(), 0)
+}
+
+/// Everything that an endpoint has to send now.
+pub fn drain(endpoint: &mut Endpoint, now: Duration) -> Vec<Vec<u8>> {
+    let mut datagram = Vec::new();
+    std::iter::from_fn(|| {
+        endpoint
+            .poll_transmit(now, &mut datagram)
+            .map(|_| datagram.clone())
+    })
+    .collect()
+}
+
+pub struct Arrival {
+    pub at: Duration,
+    pub delivery: Delivery,
+    pub data: Bytes,
+}
+
+pub struct End {
+    pub peer: PeerId,
+    pub arrivals: Vec<Arrival>,
+    pub closed: Option<Closed>,
+}
+
+impl End {
+    pub fn messages(&self) -> Vec<&[u8]> {
+        self.arrivals
+            .iter()
+            .map(|arrival| &arrival.data[..])
+            .collect()
+    }
+}
+
+pub struct Session {
+    pub pair: Pair,
+    pub server: End,
+    pub client: End,
+}
+
+impl Session {
+    /// Connected over a clean path, and quiet again.
+    pub fn new(sealed: bool, config: Config) -> Self {
+        Self::between(sealed, config.clone(), config)
+    }
+
+    pub fn between(sealed: bool, server: Config, client: Config) -> Self {
+        let (identity, trust) = sealing(sealed);
+        let mut session = Self::connect(dialing(
+            Endpoint::server(server, identity).unwrap(),
+            client,
+            trust,
+            b"",
+        ));
+        session.run(ms(500));
+        session
+    }
+
+    pub fn connect(mut pair: Pair) -> Self {
+        let mut peers = [None, None];
+        while peers.contains(&None) {
+            match pair
+                .next_event(pair.now() + ms(600_000))
+                .expect("no connection")
+            {
+                (_, Event::Request { peer, .. }) => pair.server.accept(peer).unwrap(),
+                (side, Event::Connected { peer }) => peers[side as usize] = Some(peer),
+                other => panic!("{other:?}"),
+            }
+        }
+        let [server, client] = peers.map(|peer| End {
+            peer: peer.unwrap(),
+            arrivals: Vec::new(),
+            closed: None,
+        });
+        Self {
+            pair,
+            server,
+            client,
+        }
+    }
+
+    pub fn end(&mut self, side: Side) -> &mut End {
+        match side {
+            Side::Server => &mut self.server,
+            Side::Client => &mut self.client,
+        }
+    }
+
+    pub fn run(&mut self, span: Duration) {
+        let until = self.pair.now() + span;
+        while let Some((side, event)) = self.pair.next_event(until) {
+            let at = self.pair.now();
+            match event {
+                Event::Message { delivery, data, .. } => {
+                    self.end(side).arrivals.push(Arrival { at, delivery, data })
+                }
+                Event::Closed { closed, .. } => {
+                    assert!(self.end(side).closed.replace(*closed).is_none())
+                }
+                other => panic!("{other:?}"),
+            }
+        }
+    }
+
+    /// Sends from the client.
+    pub fn send(&mut self, data: &[u8], options: impl Into<SendOptions>) -> MessageId {
+        self.pair
+            .send(Side::Client, self.client.peer, data, options)
+            .unwrap()
+    }
+
+    /// The client's datagrams, which do not reach the link.
+    pub fn intercept(&mut self) -> Vec<Vec<u8>> {
+        let now = self.pair.now();
+        drain(&mut self.pair.client, now)
+    }
+
+    /// Hands the server a datagram from the client's address.
+    pub fn inject(&mut self, datagram: &[u8]) {
+        self.pair
+            .server
+            .handle_datagram(self.pair.now(), CLIENT, datagram);
+    }
+
+    pub fn set_loss(&mut self, loss: f64) {
+        (self.pair.up.conditions.loss, self.pair.down.conditions.loss) = (loss, loss);
+    }
+
+    pub fn stats(&mut self, side: Side) -> Stats {
+        self.pair.endpoint(side).stats().total
+    }
+}
