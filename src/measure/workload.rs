@@ -186,7 +186,7 @@ impl Workload {
     }
 
     pub(super) fn lengths(&self) -> Histogram {
-        let mut lengths = Histogram::of_lengths();
+        let mut lengths = Histogram::default();
         let packets = self.tracks.iter().flat_map(Track::packets);
         packets.for_each(|packet| lengths.add_length(packet.len()));
         lengths

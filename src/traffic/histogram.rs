@@ -33,11 +33,14 @@ pub struct Bin {
     pub cumulative: f64,
 }
 
-impl Histogram {
-    pub(crate) fn of_lengths() -> Self {
+/// An empty one, with a step of 1.
+impl Default for Histogram {
+    fn default() -> Self {
         Self::of_times(Duration::from_millis(1))
     }
+}
 
+impl Histogram {
     /// Times are rounded to the nearest multiple of `step`.
     pub(crate) fn of_times(step: Duration) -> Self {
         Self {

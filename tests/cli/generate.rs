@@ -1,5 +1,7 @@
 //! `pgtp generate`, and the Halo paper's figures as `pgtp stats` reads them back.
 
+use pgtp::measure::replay::Script;
+use pgtp::traffic::{Capture, Filter};
 use serde_json::{Value, json};
 
 use crate::support::{Folder, list};
@@ -135,6 +137,19 @@ fn every_command_tells_consoles_apart_and_names_generated_traffic() {
             .1
             .contains("mean little")
     );
+    let replay = folder.json("replay halo --codec none");
+    assert_eq!(
+        replay["capture"]["server"],
+        "udp 0.0.0.1:3074@02:67:65:6e:00:01"
+    );
+    let packets: u64 = list(&flows)
+        .iter()
+        .flat_map(|flow| flow["packets"].as_u64())
+        .sum();
+    assert_eq!(replay["delivered"], packets);
+    let file = std::fs::File::open(folder.path("halo")).unwrap();
+    let mut capture = Capture::open(file, Filter::default()).unwrap();
+    assert_eq!(Script::load(&mut capture, None).unwrap().connections(), 3);
     assert!(
         !folder
             .run("bench a.pcap --codec zlib", 0)

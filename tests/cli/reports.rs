@@ -113,6 +113,31 @@ fn the_parts_in_the_csv_of_bench_add_up_to_its_totals() {
 }
 
 #[test]
+fn replay_gives_the_latency_of_every_delivered_message() {
+    let folder = Folder::new();
+    let line = "replay a.pcap --channel reliable --loss 5% --html page --csv numbers";
+    let report = folder.json(line);
+    let csv = text(&folder, "numbers");
+    assert!(
+        csv.lines()
+            .next()
+            .unwrap()
+            .ends_with("latency_ms,count,cumulative")
+    );
+    for codec in [",mix,", ",none,"] {
+        let rows = csv.lines().filter(|row| row.contains(codec));
+        let counts = rows.map(|row| row.rsplit(',').nth(1).unwrap().parse::<u64>().unwrap());
+        assert_eq!(counts.sum::<u64>(), 1200, "{codec}");
+    }
+    let median = list(&report["latencies"])
+        .iter()
+        .find(|bin| bin["cumulative"].as_f64() >= Some(0.5));
+    assert_eq!(median.unwrap()["value"], report["latency_ms"]["p50"]);
+    let page = text(&folder, "page");
+    assert!(page.contains("The slowest messages") && !page.contains("NaN"));
+}
+
+#[test]
 fn the_papers_figures_stand_beside_ours() {
     let folder = Folder::new();
     let (table, _) = folder.run("bench --paper --svg figures", 0);

@@ -7,6 +7,7 @@ use foldhash::HashMap;
 
 use super::{Latency, Report};
 use crate::codec::Direction;
+use crate::traffic::Histogram;
 use crate::transport::{Delivery, EndpointStats};
 
 /// When a message was due, and its place in the order of sending.
@@ -123,7 +124,14 @@ impl<'a> Ledger<'a> {
                 .map_or(0.0, ms)
         };
         let mean = self.latencies.iter().map(ms).sum::<f64>() / count.max(1) as f64;
+        // Whole milliseconds would show nothing of a LAN.
+        let step = Duration::from_micros(if percentile(99) < 10.0 { 100 } else { 1000 });
+        let mut latencies = Histogram::of_times(step);
+        self.latencies
+            .iter()
+            .for_each(|&time| latencies.add_time(time));
         Report {
+            latencies,
             delivered: count as u64,
             lost: self.report.sent - count as u64,
             latency_ms: Latency {

@@ -16,6 +16,7 @@ pub use self::script::Script;
 use crate::codec::Direction;
 use crate::net;
 use crate::sim::Conditions;
+use crate::traffic::Histogram;
 use crate::transport::{
     self, Admission, CloseReason, Config, Delivery, EndpointStats, Event, Identity, SecretKey,
     SendOptions, Trust,
@@ -83,6 +84,8 @@ pub struct Report {
     pub repeats: u64,
     /// Of the delivered messages.
     pub latency_ms: Latency,
+    /// Their distribution, in milliseconds.
+    pub latencies: Histogram,
 }
 
 /// Why a replay gave no result.

@@ -32,7 +32,7 @@ impl Window {
             end: Duration::ZERO,
             packets: 0,
             bytes: 0,
-            lengths: Histogram::of_lengths(),
+            lengths: Histogram::default(),
             gaps: Histogram::of_times(settings.gap_step),
             waits: (0, Duration::ZERO),
         }

@@ -1,38 +1,22 @@
 //! The page of `pgtp bench`.
 
 use super::{Outcome, figures, text};
-use crate::output::{self, percent};
+use crate::output::percent;
 use crate::report::{Page, Section};
 
 pub fn page(outcomes: &[Outcome]) -> Page {
-    let names: Vec<_> = outcomes
-        .iter()
-        .map(|outcome| output::plain(outcome.name()))
-        .collect();
-    let section = |(index, outcome): (usize, &Outcome)| Section {
-        heading: if names.len() > 1 {
-            names[index].clone()
-        } else {
-            String::new()
-        },
+    let section = |outcome: &Outcome| Section {
+        heading: outcome.name(),
         intro: text::intro(outcome),
         cautions: text::cautions(outcome),
         highlights: highlights(outcome),
         charts: figures::all(outcome),
         table: Some(text::table(&outcome.report)),
         notes: text::conclusions(outcome),
-        file_prefix: match index {
-            _ if outcome.paper => "paper-".into(),
-            0 => "bench-".into(),
-            _ => format!("bench-{}-", index + 1),
-        },
+        file_prefix: if outcome.paper { "paper-" } else { "" }.into(),
     };
-    Page {
-        command: "bench",
-        generated: outcomes.iter().any(|outcome| outcome.generated),
-        title: names.join(" and "),
-        sections: outcomes.iter().enumerate().map(section).collect(),
-    }
+    let generated = outcomes.iter().any(|outcome| outcome.generated);
+    Page::of_captures("bench", generated, outcomes.iter().map(section).collect())
 }
 
 fn highlights(outcome: &Outcome) -> Vec<(String, String)> {

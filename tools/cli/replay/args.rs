@@ -8,6 +8,7 @@ use pgtp::codec::{Spec, SpecError};
 use pgtp::sim::Conditions;
 use pgtp::transport::Delivery;
 
+use crate::report::FormatArgs;
 use crate::values::{self, ServerArgs};
 
 /// Send a capture through PGTP, and show its bytes, latency and loss
@@ -63,9 +64,8 @@ pub struct Args {
     /// Over real sockets on loopback, which takes as long as the capture did
     #[arg(long)]
     pub sockets: bool,
-    /// Print JSON
-    #[arg(long)]
-    pub json: bool,
+    #[command(flatten)]
+    pub format: FormatArgs,
 }
 
 impl Args {

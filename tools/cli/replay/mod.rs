@@ -2,6 +2,9 @@
 
 mod args;
 mod codec;
+mod page;
+mod sheet;
+mod text;
 
 use anyhow::{Context, Result, ensure};
 use pgtp::measure::replay::{self, Report, Script, Settings};
@@ -29,17 +32,33 @@ struct Outcome {
     uncompressed: Option<Report>,
 }
 
+impl Outcome {
+    /// Each run, with its codec.
+    fn runs(&self) -> impl Iterator<Item = (&str, &Report)> {
+        let off = self.uncompressed.iter().map(|report| ("none", report));
+        [(self.codec.as_str(), &self.report)].into_iter().chain(off)
+    }
+}
+
 pub fn run(args: &Args) -> Result<()> {
+    let outputs = args.format.open()?;
     let mut outcomes = Vec::new();
     for (source, training) in jobs(args) {
         let outcome = replay(args, source, &training)?;
-        if !args.json {
+        if outputs.text {
             let gap = if outcomes.is_empty() { "" } else { "\n" };
-            output::print(|out| writeln!(out, "{gap}{}", render(args, &outcome)))?;
+            output::print(|out| writeln!(out, "{gap}{}", text::render(args, &outcome)))?;
         }
         outcomes.push(outcome);
     }
-    if args.json {
+    if let Some(mut sheet) = outputs.sheet()? {
+        for outcome in &outcomes {
+            sheet::write(outcome, &mut sheet);
+        }
+        sheet.finish()?;
+    }
+    outputs.page(|| page::page(args, &outcomes))?;
+    if args.format.json {
         let mut json = serde_json::to_value(&outcomes[0])?;
         if outcomes.len() > 1 {
             json["others"] = serde_json::to_value(&outcomes[1..])?;
@@ -139,7 +158,7 @@ fn check(outcome: &Outcome) -> Result<()> {
         outcome.channel,
         Channel::ReliableOrdered | Channel::ReliableUnordered
     );
-    for report in [&outcome.report].into_iter().chain(&outcome.uncompressed) {
+    for (_, report) in outcome.runs() {
         ensure!(
             report.corrupt == 0,
             "{} deliveries were not what was sent",
@@ -152,57 +171,4 @@ fn check(outcome: &Outcome) -> Result<()> {
         );
     }
     Ok(())
-}
-
-fn render(args: &Args, outcome: &Outcome) -> String {
-    let row = |name: &str, report: &Report| {
-        let latency = report.latency_ms;
-        let mut cells = vec![
-            name.to_owned(),
-            report.wire_bytes.to_string(),
-            output::percent(report.wire_bytes as f64 / report.payload_bytes as f64),
-        ];
-        cells
-            .extend([report.datagrams, report.lost, report.corrupt].map(|count| count.to_string()));
-        cells.extend([latency.mean, latency.p50, latency.p99].map(|ms| format!("{ms:.1}")));
-        cells
-    };
-    let off = outcome
-        .uncompressed
-        .iter()
-        .map(|report| row("none", report));
-    let header = [
-        "compression",
-        "wire bytes",
-        "of payload",
-        "datagrams",
-        "lost",
-        "corrupt",
-        "mean ms",
-        "p50 ms",
-        "p99 ms",
-    ];
-    let conditions = args.conditions();
-    format!(
-        "{}\n{} messages, {} bytes, both directions; {}, {}; {}, {} ms RTT, {} loss\n\n{}",
-        outcome.capture,
-        outcome.report.sent,
-        outcome.report.payload_bytes,
-        outcome.channel.name(),
-        if outcome.sealed { "sealed" } else { "plain" },
-        if args.sockets {
-            "loopback sockets"
-        } else {
-            "simulated link"
-        },
-        conditions.delay.as_micros() as f64 / 500.0,
-        output::percent(conditions.loss),
-        output::table(
-            &header,
-            1,
-            [row(&outcome.codec, &outcome.report)]
-                .into_iter()
-                .chain(off)
-        ),
-    )
 }

@@ -5,7 +5,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::chart::Chart;
 use super::draw;
-use crate::output::Table;
+use crate::output::{self, Table};
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
 
@@ -33,6 +33,30 @@ pub struct Section {
 }
 
 impl Page {
+    /// A page whose sections are headed with the names of their captures.
+    pub fn of_captures(command: &'static str, generated: bool, mut sections: Vec<Section>) -> Self {
+        for (index, section) in sections.iter_mut().enumerate() {
+            section.heading = output::plain(&section.heading);
+            if section.file_prefix.is_empty() {
+                section.file_prefix = match index {
+                    0 => format!("{command}-"),
+                    _ => format!("{command}-{}-", index + 1),
+                };
+            }
+        }
+        let names: Vec<_> = sections.iter().map(|section| &*section.heading).collect();
+        let title = names.join(" and ");
+        if let [only] = &mut sections[..] {
+            only.heading.clear();
+        }
+        Self {
+            command,
+            title,
+            generated,
+            sections,
+        }
+    }
+
     pub(super) fn html(&self) -> Result<String> {
         let page = html! {
             (DOCTYPE)

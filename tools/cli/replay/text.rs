@@ -1,0 +1,61 @@
+//! The table of `pgtp replay`, and the lines above it.
+
+use pgtp::measure::replay::Report;
+
+use super::{Args, Outcome};
+use crate::output::{Table, percent};
+
+const HEADER: [&str; 9] = [
+    "compression",
+    "wire bytes",
+    "of payload",
+    "datagrams",
+    "lost",
+    "corrupt",
+    "mean ms",
+    "p50 ms",
+    "p99 ms",
+];
+
+pub fn render(args: &Args, outcome: &Outcome) -> String {
+    format!("{}\n\n{}", intro(args, outcome).join("\n"), table(outcome))
+}
+
+pub fn intro(args: &Args, outcome: &Outcome) -> Vec<String> {
+    let conditions = args.conditions();
+    let traffic = format!(
+        "{} messages, {} bytes, both directions; {}, {}; {}, {} ms RTT, {} loss",
+        outcome.report.sent,
+        outcome.report.payload_bytes,
+        outcome.channel.name(),
+        if outcome.sealed { "sealed" } else { "plain" },
+        if args.sockets {
+            "loopback sockets"
+        } else {
+            "simulated link"
+        },
+        conditions.delay.as_micros() as f64 / 500.0,
+        percent(conditions.loss),
+    );
+    vec![outcome.capture.to_string(), traffic]
+}
+
+pub fn table(outcome: &Outcome) -> Table {
+    let row = |(name, report): (&str, &Report)| {
+        let latency = report.latency_ms;
+        let mut cells = vec![
+            name.to_owned(),
+            report.wire_bytes.to_string(),
+            percent(report.wire_bytes as f64 / report.payload_bytes as f64),
+        ];
+        cells
+            .extend([report.datagrams, report.lost, report.corrupt].map(|count| count.to_string()));
+        cells.extend([latency.mean, latency.p50, latency.p99].map(|ms| format!("{ms:.1}")));
+        cells
+    };
+    Table {
+        header: &HEADER,
+        text_columns: 1,
+        rows: outcome.runs().map(row).collect(),
+    }
+}
