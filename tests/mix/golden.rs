@@ -4,7 +4,7 @@
 //! The model was trained on generated traffic. A line of `v1.packets` is one generated packet, then
 //! what it is coded as in each of [`SETTINGS`], all in hexadecimal.
 
-use pgtp::codec::mix::Model;
+use pgtp::codec::mix::{Mix, Model};
 
 use crate::support::*;
 
@@ -36,4 +36,18 @@ fn format_1_opens_whole_and_codes_as_it_did() {
             "{level} {mode}"
         );
     }
+}
+
+/// Ends take equal crate versions to mean equal untrained codecs. If this fails because the
+/// defaults changed, raise the version, and only then the checksum.
+#[test]
+fn untrained_mix_is_fixed_within_a_version() {
+    let mut checksum = flate2::Crc::new();
+    for (mode, level) in SETTINGS {
+        checksum.update(&coded(&Mix::new(level), mode, &column(0)).concat());
+    }
+    assert_eq!(
+        (env!("CARGO_PKG_VERSION"), checksum.sum()),
+        ("0.1.0", 3_278_508_622)
+    );
 }

@@ -137,7 +137,7 @@ const DATAGRAM: Teams = (&[
     ]),
 ]);
 
-/// Learning within the packet would save 3% of the bytes, for 40% more time.
+/// Learning within the packet saves a few percent of the bytes, for a third more time.
 #[rustfmt::skip]
 const TRAINED_DATAGRAM: Teams = (&[
     team(0, 0, [

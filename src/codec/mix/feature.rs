@@ -28,7 +28,7 @@ pub(super) enum Feature {
     LastGuess,
     /// The first byte of this packet.
     First,
-    /// By how much the byte before missed its guess.
+    /// `Back1 - LastGuess`.
     Miss,
     /// Which of the bytes 9 to 16 back agree with the match.
     OlderHits,

@@ -273,7 +273,6 @@ impl<'a> Matcher<'a> {
     #[inline(always)]
     pub fn advance<S: Simd>(&mut self, current: &mut Match<S>, byte: u8) -> Undo {
         let change = byte.wrapping_sub(current.predicted);
-
         current.window = current.window.shift_elements_left::<1>(byte);
         current.position = current.position.wrapping_add(1);
         current.hits = (current.hits | u32::from(change == 0) << 16) >> 1;

@@ -1,5 +1,5 @@
-//! The kernel's tables, without bounds checks. With them the hot loops run out of registers, and
-//! take half as long again. All of `mix`'s unsafe code is here.
+//! The kernel's tables, without bounds checks. With them the hot loops run out of registers.
+//! All of `mix`'s unsafe code is here.
 
 use std::cell::Cell;
 

@@ -17,7 +17,7 @@ pub(super) struct TableShape {
 }
 
 impl TableShape {
-    /// The second nibble's 16 slots lie together.
+    /// A prior of this shape stands for none.
     pub const SMALLEST: Self = Self {
         flag_bits: 4,
         slot_bits: 4,

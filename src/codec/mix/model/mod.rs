@@ -83,7 +83,7 @@ pub enum ModelError {
 impl Model {
     /// The version of the format that this release writes. It reads every earlier one.
     pub const FORMAT_VERSION: u32 = 1;
-    /// No model file is longer, and none needs more memory than about twice this.
+    /// The most that a model file may hold when unpacked. The trainer stays under 4 MiB.
     pub const MAX_BYTES: usize = 32 << 20;
     /// The longest label, in bytes.
     pub const MAX_LABEL: usize = 255;

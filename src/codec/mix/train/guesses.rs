@@ -11,6 +11,7 @@ const LEAST_COUNT: u32 = 4;
 /// The strength of a guess that is always right. It still yields to a long match.
 const FULL_STRENGTH: usize = 120;
 
+/// A table of `2^bits` guesses, each from the last `order` bytes.
 pub(super) fn learn(
     order: u8,
     bits: u8,
@@ -22,6 +23,7 @@ pub(super) fn learn(
         entries: vec![Guess::default(); 1 << bits].into(),
     };
 
+    // Each byte as its place, then itself, or 256 if it may not become a guess.
     let mut seen = Vec::new();
     for packet in connections.iter().flatten() {
         let mut latest = 0;

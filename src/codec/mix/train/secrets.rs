@@ -3,7 +3,7 @@
 //! The protocol is what several connections have in common. Each byte is judged by the four-byte
 //! runs that start and end with it. Where one connection sent such a run more often than all others
 //! together, its surplus is not learned, so repeating a token adds nothing. Where no other
-//! connection sent it at all, it moves the tables only by a step too small to tell.
+//! connection sent it at all, it is learned only where many other bytes drown it.
 
 use super::pool::Packet;
 
