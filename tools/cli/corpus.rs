@@ -12,10 +12,19 @@ pub struct Game {
 }
 
 impl Game {
-    pub fn is_served_by(&self, filter: Filter) -> bool {
+    fn is_served_by(&self, filter: Filter) -> bool {
         let (protocol, port) = self.server;
         filter.protocol.unwrap_or(protocol) == protocol && filter.port.unwrap_or(port) == port
     }
+}
+
+/// The games whose server the filter names. If it names none they all stay, so that opening one
+/// says which servers there are.
+pub fn games(filter: Filter) -> Vec<Game> {
+    let (served, rest): (Vec<_>, _) = GAMES
+        .into_iter()
+        .partition(|game| game.is_served_by(filter));
+    if served.is_empty() { rest } else { served }
 }
 
 pub const GAMES: [Game; 2] = [

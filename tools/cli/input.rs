@@ -52,6 +52,19 @@ impl Source {
         warn(&self.name(), capture.summary());
         Ok(capture)
     }
+
+    /// A training capture may come from the recorder, or from a server on another port.
+    pub fn open_for_training(&self, filter: Filter) -> Result<Capture<Input>> {
+        let mut capture = self.open(Filter::default())?;
+        if let Err(error) = capture.select(filter) {
+            let (name, server) = (self.name(), capture.server());
+            output::remark(
+                "warning",
+                format_args!("{name}: {error}; training on {server}"),
+            );
+        }
+        Ok(capture)
+    }
 }
 
 /// A capture, and the server that was taken from it.

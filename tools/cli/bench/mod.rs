@@ -13,7 +13,7 @@ use anyhow::{Context, Result, bail, ensure};
 use pgtp::codec::Mode;
 use pgtp::codec::mix::Model;
 use pgtp::measure::{self, Choice, Report, Settings, Training, Workload};
-use pgtp::traffic::{Capture, Filter};
+use pgtp::traffic::Capture;
 use serde::Serialize;
 
 pub use self::args::Args;
@@ -100,11 +100,7 @@ fn jobs(args: &Args) -> Vec<(Vec<Source>, Vec<Source>)> {
         let [tomenet, ..] = corpus::GAMES;
         return vec![(vec![tomenet.scored], Vec::new())];
     }
-    let mut games = Vec::from(corpus::GAMES);
-    let filter = args.server.filter();
-    if games.iter().any(|game| game.is_served_by(filter)) {
-        games.retain(|game| game.is_served_by(filter));
-    }
+    let games = corpus::games(args.server.filter());
     let job = |game: corpus::Game| {
         let own = args.train.is_empty() && args.model.is_empty();
         (
@@ -136,7 +132,7 @@ fn bench(
 
     let lessons = training
         .iter()
-        .map(|source| open_for_training(source, filter));
+        .map(|source| source.open_for_training(filter));
     let mut lessons = lessons.collect::<Result<Vec<_>>>()?;
     let choices = if args.paper {
         &paper::codecs()
@@ -207,19 +203,6 @@ fn settings(args: &Args, workload: &Workload) -> Settings {
         rtt: args.rtt,
         seed: args.seed,
     }
-}
-
-/// A training capture may come from the recorder, or from a server on another port.
-fn open_for_training(source: &Source, filter: Filter) -> Result<Capture<Input>> {
-    let mut capture = source.open(Filter::default())?;
-    if let Err(error) = capture.select(filter) {
-        let (name, server) = (source.name(), capture.server());
-        output::remark(
-            "warning",
-            format_args!("{name}: {error}; training on {server}"),
-        );
-    }
-    Ok(capture)
 }
 
 fn origins(sources: &[Source], captures: &[Capture<Input>]) -> Vec<Origin> {

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use pgtp::codec::{Codec, Direction, Mode, Spec};
 use pgtp::measure::{self, Choice, Training, Workload};
-use pgtp::traffic::{Capture, Filter};
+use pgtp::traffic::Capture;
 use pgtp::transport::Compression;
 
 use super::args::{Args, Channel};
@@ -43,13 +43,10 @@ pub fn choose(
         Mode::Acked
     };
     let (sources, mut captures) = ([scored.0], [scored.1]);
-    let lessons = training.iter().map(|source| source.open(Filter::default()));
+    let lessons = training
+        .iter()
+        .map(|source| source.open_for_training(args.server.filter()));
     let mut lessons = lessons.collect::<Result<Vec<_>>>()?;
-    for lesson in &mut lessons {
-        if lesson.select(args.server.filter()).is_err() {
-            output::remark("note", format_args!("training on {}", lesson.server()));
-        }
-    }
     let choice = spec.to_string().parse()?;
     let mut train = |direction| match train(&choice, mode, direction, &mut captures, &mut lessons) {
         Err(measure::Error::NoPackets(_)) => Ok(spec.build(None)),

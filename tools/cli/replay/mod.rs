@@ -73,10 +73,6 @@ fn jobs(args: &Args) -> Vec<(Source, Vec<Source>)> {
     if let Some(path) = &args.capture {
         return vec![(Source::Path(path.clone()), Source::all(&args.train))];
     }
-    let (served, rest): (Vec<_>, _) = corpus::GAMES
-        .into_iter()
-        .partition(|game| game.is_served_by(args.server.filter()));
-    let games = if served.is_empty() { rest } else { served };
     let training = |own| {
         if args.train.is_empty() {
             vec![own]
@@ -84,7 +80,7 @@ fn jobs(args: &Args) -> Vec<(Source, Vec<Source>)> {
             Source::all(&args.train)
         }
     };
-    games
+    corpus::games(args.server.filter())
         .into_iter()
         .map(|game| (game.scored, training(game.training)))
         .collect()
