@@ -24,6 +24,8 @@ struct Flow<'a> {
 
 pub(super) struct Ledger<'a> {
     delivery: Delivery,
+    /// Whether any message may be lost.
+    lossy: bool,
     /// No message arrives sooner.
     least_latency: Duration,
     flows: HashMap<(usize, Direction), Flow<'a>>,
@@ -32,9 +34,10 @@ pub(super) struct Ledger<'a> {
 }
 
 impl<'a> Ledger<'a> {
-    pub fn new(delivery: Delivery, least_latency: Duration) -> Self {
+    pub fn new(delivery: Delivery, expires: bool, least_latency: Duration) -> Self {
         Self {
             delivery,
+            lossy: expires || !delivery.is_reliable(),
             least_latency,
             flows: HashMap::default(),
             latencies: Vec::new(),
@@ -76,8 +79,8 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    /// Of equal messages, a reliable one is taken to be the oldest. An unreliable one is taken to
-    /// be the newest that could have arrived, because older ones were probably lost.
+    /// Of equal messages, a reliable one is taken to be the oldest. Any other is taken to be
+    /// the newest that could have arrived: one that was lost must not make all later ones look late.
     fn claim(
         &mut self,
         connection: usize,
@@ -87,9 +90,9 @@ impl<'a> Ledger<'a> {
     ) -> Option<Duration> {
         let flow = self.flows.get_mut(&(connection, direction))?;
         let equals = flow.outstanding.get_mut(data)?;
-        let index = match self.delivery.is_reliable() {
-            true => 0,
-            false => equals
+        let index = match self.lossy {
+            false => 0,
+            true => equals
                 .partition_point(|(due, _)| *due + self.least_latency <= now)
                 .saturating_sub(1),
         };
@@ -150,7 +153,7 @@ mod tests {
     use super::*;
 
     fn corrupt(delivery: Delivery, arrivals: &[&[u8]]) -> u64 {
-        let mut ledger = Ledger::new(delivery, Duration::ZERO);
+        let mut ledger = Ledger::new(delivery, false, Duration::ZERO);
         for data in [b"a", b"b"] {
             ledger.sent(0, Direction::Up, Duration::ZERO, data);
         }
@@ -158,6 +161,17 @@ mod tests {
             ledger.delivered(0, Direction::Up, Duration::ZERO, data);
         }
         ledger.report().corrupt
+    }
+
+    #[test]
+    fn an_expired_message_does_not_age_a_later_equal_one() {
+        let ms = Duration::from_millis;
+        let mut ledger = Ledger::new(Delivery::ReliableUnordered, true, ms(50));
+        ledger.sent(0, Direction::Up, ms(0), b"a");
+        ledger.sent(0, Direction::Up, ms(9000), b"a");
+        ledger.delivered(0, Direction::Up, ms(9050), b"a");
+        let report = ledger.report();
+        assert_eq!((report.lost, report.latency_ms.max), (1, 50.0));
     }
 
     #[test]

@@ -160,7 +160,8 @@ pub fn run(
     settings: &Settings,
     mut progress: impl FnMut(f64),
 ) -> Result<Report, Error> {
-    let mut ledger = Ledger::new(settings.delivery, settings.conditions.delay);
+    let expires = settings.lifetime.is_some();
+    let mut ledger = Ledger::new(settings.delivery, expires, settings.conditions.delay);
     let mut player = Player {
         script,
         settings,
