@@ -77,8 +77,8 @@ pub struct Config {
     pub max_unread: usize,
     /// The unacknowledged bytes on each reliable channel, from 1 KiB to 16 MiB. Default: 128 KiB.
     pub window: usize,
-    /// The bytes a second that this end decompresses for one peer, from 16 KiB to 1 GiB. The peer
-    /// sends the rest raw. Default: 1 MiB.
+    /// The bytes a second that this end decompresses for one peer, from 16 KiB to 1 GiB. A message
+    /// counts as at least 32. The peer sends the rest raw. Default: 1 MiB.
     pub decompression_rate: usize,
     /// How long an acknowledgement waits for a datagram to ride on, up to 1 s. Default: 150 ms.
     pub ack_delay: Duration,

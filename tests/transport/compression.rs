@@ -202,6 +202,43 @@ fn a_sender_keeps_to_the_peers_decompression_rate() {
     assert_eq!(session.stats(Side::Server).drops.decompression, 0);
 }
 
+#[test]
+fn short_messages_count_as_32_bytes_against_the_rate() {
+    let mut config = with(&[&named("deflate:1")]);
+    config.decompression_rate = 32_000;
+    let mut session = Session::new(true, config);
+    (0..2000).for_each(|_| _ = session.send(&[0; 20], Delivery::Unreliable));
+    session.run(ms(100));
+    assert_eq!(session.server.arrivals.len(), 2000);
+    assert_eq!(codec_bytes(&mut session).raw, 1000 * 20);
+}
+
+#[test]
+fn what_piles_up_behind_a_lost_record_stays_within_the_peers_rate() {
+    for (delivery, length) in [(ORDERED, 16_000), (Delivery::ReliableUnordered, 20_000)] {
+        let mut config = with(&[&named("deflate:1")]);
+        config.decompression_rate = 50_000;
+        let mut session = Session::new(false, config);
+        session.set_loss(1.0);
+        let mut late = Vec::new();
+        for _ in 0..8 {
+            session.send(&vec![0; length], delivery);
+            late.extend(session.intercept());
+            session.run(ms(1000));
+        }
+        late.iter().rev().for_each(|late| session.inject(late));
+        session.set_loss(0.0);
+        session.run(ms(5000));
+        assert!(session.server.closed.is_none());
+        assert!(session.server.messages() == vec![vec![0; length]; 8]);
+        // Once the backlog is acknowledged, compression goes on.
+        let skipped = codec_bytes(&mut session).skipped;
+        session.send(&vec![0; length], delivery);
+        session.run(ms(100));
+        assert!(skipped > 0 && codec_bytes(&mut session).skipped == skipped);
+    }
+}
+
 #[derive(Default)]
 struct Notes(Mutex<Vec<(Direction, Vec<u8>)>>);
 

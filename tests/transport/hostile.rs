@@ -236,15 +236,88 @@ fn a_peer_that_breaks_a_budget_is_closed_and_told_why() {
     );
 }
 
-#[test]
-fn decompression_bombs_stop_at_the_peers_rate() {
-    let mut session = Session::new(
-        false,
-        config(|_| {}).compress("deflate".parse::<Spec>().unwrap().into()),
-    );
+fn deflating() -> Config {
+    config(|_| {}).compress("deflate".parse::<Spec>().unwrap().into())
+}
+
+/// A short datagram that decodes to 16 KiB.
+fn bomb() -> Vec<u8> {
+    let mut session = Session::new(false, deflating());
     session.send(&[0; 16_384], Delivery::Unreliable);
     let bomb = session.intercept().remove(0);
-    assert!(bomb.len() < 100);
+    assert!(bomb.len() < 64);
+    bomb
+}
+
+/// A first fragment on an unordered lane, with so many pieces of 16 KiB.
+fn cluster(priority: u8, sequence: u8, pieces: usize) -> Vec<u8> {
+    let payload = &bomb()[2..];
+    let piece = [&[2 * payload.len() as u8 + 1], payload].concat();
+    let start = [0x1a, priority << 4, sequence, 0x80, 0x80, 0x80, 0x04];
+    [&start[..], &piece.repeat(pieces)].concat()
+}
+
+/// The first record of an unordered lane: an empty raw message.
+fn gap_filler(priority: u8) -> Vec<u8> {
+    vec![0x18, priority << 4, 0]
+}
+
+#[test]
+fn one_record_cannot_set_off_more_than_a_seconds_decompression() {
+    let rule = "it sent too much to decompress at once";
+    assert_eq!(fault(deflating(), &[cluster(0, 0, 100)]), rule);
+    let behind_a_gap = [cluster(0, 1, 50), cluster(0, 2, 50), gap_filler(0)];
+    assert_eq!(fault(deflating(), &behind_a_gap), rule);
+}
+
+#[test]
+fn raw_records_release_no_bombs_while_the_peer_is_over_its_rate() {
+    let mut session = Session::new(false, deflating());
+    (0..8).for_each(|lane| session.inject(&cluster(lane, 1, 60)));
+    (0..8).for_each(|lane| session.inject(&gap_filler(lane)));
+    let stats = session.stats(Side::Server);
+    let decoded: u64 = stats.codecs.values().map(|bytes| bytes.raw).sum();
+    assert_eq!((decoded, stats.drops.decompression), (3 * 60 * 16_384, 5));
+}
+
+#[test]
+fn repeating_close_does_not_keep_a_connection_for_ever() {
+    let mut session = Session::new(false, config(|_| {}));
+    session.pair.client.abort(session.client.peer, 0, "");
+    let close = session.intercept().remove(0);
+    for _ in 0..16 {
+        assert!(!session.pair.server.is_idle());
+        session.inject(&close);
+        session.run(ms(999));
+    }
+    assert!(session.pair.server.is_idle());
+}
+
+#[test]
+fn a_lingering_connection_keeps_no_place_on_a_full_server() {
+    let mut session = Session::new(true, config(|config| config.max_connections = 1));
+    session.pair.client.abort(session.client.peer, 0, "");
+    session.run(ms(200));
+    let (now, server) = (session.pair.now(), &mut session.pair.server);
+    for from in [address(1), CLIENT] {
+        let mut client = Endpoint::client(Config::default()).unwrap();
+        client.connect(now, SERVER, KEY.public(), b"").unwrap();
+        for _ in 0..2 {
+            for datagram in drain(&mut client, now) {
+                server.handle_datagram(now, from, &datagram);
+            }
+            for datagram in drain(server, now) {
+                client.handle_datagram(now, SERVER, &datagram);
+            }
+        }
+    }
+    let stats = server.stats();
+    assert_eq!((stats.connections, stats.handshakes.unavailable), (1, 1));
+}
+
+#[test]
+fn decompression_bombs_stop_at_the_peers_rate() {
+    let (mut session, bomb) = (Session::new(false, deflating()), bomb());
     for _ in 0..1000 {
         session.inject(&bomb);
         session.run(ms(0));

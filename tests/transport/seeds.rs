@@ -63,6 +63,7 @@ fn settings(rng: &mut Rng, codec: &Option<Compression>) -> Config {
         config.max_bundle = [1, 5, usize::MAX, usize::MAX][rng.usize(..4)];
         config.window = [1024, 8192, 128 << 10][rng.usize(..3)];
         config.ack_delay = ms([0, 20, 100][rng.usize(..3)]);
+        config.decompression_rate = [16 << 10, 1 << 20, 1 << 20][rng.usize(..3)];
         config.redundancy = rng.u8(..4) > 0;
         // The worst of these paths can be silent for longer than a real game would wait.
         (

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use super::WINDOW;
 use super::queue::{Fifo, KEPT_ENTRIES, Waiting};
+use crate::transport::compression::Backlog;
 use crate::transport::path::Path;
 use crate::transport::time::{NEVER, Time};
 use crate::transport::wire::Form;
@@ -29,6 +30,8 @@ pub(super) struct Entry {
     pub copies: u8,
     /// What is released from the queue's budget along with this record.
     pub charge: usize,
+    /// The lane's [`Backlog::given`] when this record was made.
+    given: u64,
     pub position: u64,
     pub first_sent: Time,
     pub last_sent: Time,
@@ -38,6 +41,7 @@ pub(super) struct Flight {
     /// The first one has the lane's lowest unacknowledged number.
     pub entries: VecDeque<Entry>,
     pub bytes: Fifo,
+    pub backlog: Backlog,
     /// The index of the first entry that is due to be resent.
     pub first_due: Option<usize>,
     /// When to look for losses next. It may be early.
@@ -56,6 +60,7 @@ impl Flight {
         Self {
             entries: VecDeque::new(),
             bytes: Fifo::default(),
+            backlog: Backlog::default(),
             first_due: None,
             timer: NEVER,
             newest_delivered: (0, 0),
@@ -88,6 +93,7 @@ impl Flight {
             state: State::Sent,
             copies: 1,
             charge,
+            given: self.backlog.given,
             position: self.bytes.push(stored),
             first_sent: now,
             last_sent: now,
@@ -166,6 +172,7 @@ impl Flight {
         for entry in self.entries.drain(..count) {
             charge += entry.charge;
             length += entry.message.length;
+            self.backlog.settled = entry.given;
         }
         self.bytes.release(length);
         self.newest_delivered.1 = self.newest_delivered.1.saturating_sub(count);

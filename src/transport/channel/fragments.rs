@@ -7,7 +7,7 @@
 use super::packer::{Packer, Sending};
 use super::queue::{Fifo, Waiting};
 use super::unpacker::{Receiving, Rejection, Unpacker};
-use crate::transport::compression::{Context, MAX_COMPRESSED_PIECE, PIECE};
+use crate::transport::compression::{Backlog, Context, MAX_COMPRESSED_PIECE, PIECE};
 use crate::transport::message::Handling;
 use crate::transport::wire::{Cursor, Form, Lane, put_varint};
 
@@ -49,6 +49,7 @@ impl Cutter {
         packer: &mut Packer,
         sending: &mut Sending,
         lane: Lane,
+        backlog: &mut Backlog,
         handling: Handling,
         data: &[u8],
     ) -> (Form, usize) {
@@ -58,9 +59,9 @@ impl Cutter {
                 .compressor_for(handling, piece)
                 .is_some_and(|compressor| match lane {
                     Lane::Ordered(channel) => {
-                        compressor.stream(sending.now, channel, piece, sending.scratch)
+                        compressor.stream(sending.now, channel, backlog, piece, sending.scratch)
                     }
-                    _ => compressor.piece(sending.now, piece, sending.scratch),
+                    _ => compressor.piece(sending.now, backlog, piece, sending.scratch),
                 });
             self.stage(
                 piece.len(),
@@ -125,7 +126,7 @@ impl Reassembly {
         while let Some((piece, compressed)) = next_piece(&mut rest)? {
             let piece = match compressed {
                 true => unpacker
-                    .decode(receiving.now, context, piece, receiving.scratch)
+                    .decode(receiving.now, context, piece, receiving.scratch)?
                     .ok_or(Rejection::UNDECODABLE)?,
                 false => piece,
             };

@@ -83,7 +83,7 @@ impl Inbox {
                 )?;
             } else if number.is_some_and(|number| self.unpacker.numbers.is_duplicate(number)) {
                 receiving.stats.drops.duplicate += 1;
-            } else if self.unpacker.admits(receiving, record.kind.form) {
+            } else if self.unpacker.admits(receiving, record.kind.form, false) {
                 self.unpacker.whole(
                     receiving,
                     record.kind.lane,

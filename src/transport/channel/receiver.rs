@@ -93,7 +93,7 @@ impl Receiver {
             receiving.stats.drops.window += 1;
             return Ok(());
         }
-        if !unpacker.admits(receiving, form) {
+        if !unpacker.admits(receiving, form, offset == 0 && !self.slots.is_empty()) {
             return Ok(());
         }
         let at_once = form.is_whole() && (offset == 0 || matches!(self.lane, Lane::Unordered(_)));

@@ -119,12 +119,21 @@ impl Sender {
         let Sending {
             now, counter, path, ..
         } = *sending;
-        let compressed = match self.lane {
-            Lane::Ordered(channel) => packer
-                .compressor_for(message.handling, data)
-                .is_some_and(|compressor| compressor.stream(now, channel, data, sending.scratch)),
-            _ => false,
-        };
+        let compressed =
+            match self.lane {
+                Lane::Ordered(channel) => packer
+                    .compressor_for(message.handling, data)
+                    .is_some_and(|compressor| {
+                        compressor.stream(
+                            now,
+                            channel,
+                            &mut self.flight.backlog,
+                            data,
+                            sending.scratch,
+                        )
+                    }),
+                _ => false,
+            };
         let (form, stored) = match compressed {
             true => (Form::Compressed, &sending.scratch[..]),
             false => (raw_form(message.handling), data),
@@ -156,7 +165,9 @@ impl Sender {
         let (Some((message, data)), Some(cutter)) = (self.queue.front(), &mut self.cutter) else {
             return;
         };
-        let (form, length) = cutter.prepare(packer, sending, self.lane, message.handling, data);
+        let backlog = &mut self.flight.backlog;
+        let (form, length) =
+            cutter.prepare(packer, sending, self.lane, backlog, message.handling, data);
         let fragment = cutter.staged().front(length);
         let sequence = self.numbers.issue(sending.now, sending.counter);
         let released = if form == Form::Last {

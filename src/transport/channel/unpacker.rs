@@ -9,7 +9,7 @@ use super::numbering::Stamp;
 use super::unreliable::MessageNumbers;
 use super::{RESERVE, charge};
 use crate::codec::Direction;
-use crate::transport::compression::{Context, Decompressor};
+use crate::transport::compression::{Context, Decompressor, PIECE};
 use crate::transport::mailbox::Mailbox;
 use crate::transport::time::{MILLISECOND, Time};
 use crate::transport::wire::{Form, Lane, Malformed, Terms};
@@ -39,6 +39,7 @@ impl Rejection {
         Self::Fault("a reliable message could not be decompressed");
     pub(super) const TOO_LONG: Self = Self::Fault("it sent a message over the limit");
     pub(super) const OVER_BUDGET: Self = Self::Fault("it exceeded its receive budget");
+    const OVER_RATE: Self = Self::Fault("it sent too much to decompress at once");
     pub(super) const NO_CHANNEL: Self = Self::Fault("it used a channel that was not declared");
 }
 
@@ -82,27 +83,40 @@ impl Unpacker {
     }
 
     /// Whether there is room and time for a record. If not, it is counted, and treated as lost.
+    /// One that `releases` others may cause decoding, whatever its own form.
     #[inline]
-    pub fn admits(&self, receiving: &mut Receiving, form: Form) -> bool {
+    pub fn admits(&mut self, receiving: &mut Receiving, form: Form, releases: bool) -> bool {
         if self.unread >= receiving.config.max_unread {
             receiving.stats.drops.unread += 1;
             return false;
         }
-        let over_rate = |decompressor: &Decompressor| !decompressor.allowance.allows(receiving.now);
-        let refused = !matches!(form, Form::Raw | Form::Secret)
-            && self.decompressor.as_deref().is_some_and(over_rate);
+        let Some(decompressor) = &mut self.decompressor else {
+            return true;
+        };
+        decompressor.burst = 0;
+        let decodes = releases || !matches!(form, Form::Raw | Form::Secret);
+        let refused = decodes && !decompressor.allowance.allows(receiving.now);
         receiving.stats.drops.decompression += u64::from(refused);
         !refused
     }
 
+    /// Gives nothing if the input does not decode.
     pub fn decode<'a>(
         &mut self,
         now: Time,
         context: Context,
         input: &[u8],
         out: &'a mut Vec<u8>,
-    ) -> Option<&'a [u8]> {
-        self.decompressor.as_mut()?.decode(now, context, input, out)
+    ) -> Result<Option<&'a [u8]>, Rejection> {
+        let Some(decompressor) = &mut self.decompressor else {
+            return Ok(None);
+        };
+        let decoded = decompressor.decode(now, context, input, out);
+        // A sender's backlog may run one piece over, and another may have begun before it.
+        if decompressor.burst > self.terms.decompression_rate as usize + 2 * PIECE {
+            return Err(Rejection::OVER_RATE);
+        }
+        Ok(decoded)
     }
 
     /// Handles a whole message, and says whether it may be acknowledged. `number` is its message
@@ -124,6 +138,7 @@ impl Unpacker {
         };
         let data = match context
             .map(|context| self.decode(receiving.now, context, payload, receiving.scratch))
+            .transpose()?
         {
             None => payload,
             Some(Some(decoded)) => decoded,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::payoff::Payoff;
-use super::{MAX_COMPRESSED_PIECE, Method};
+use super::{MAX_COMPRESSED_PIECE, Method, work};
 use crate::codec::{AckedEncoder, StreamEncoder};
 use crate::transport::CodecBytes;
 use crate::transport::recent::Recent;
@@ -17,11 +17,21 @@ struct Stream {
     payoff: Payoff,
 }
 
+/// The work that one reliable lane has given the peer's decoder. If a record is missing, all that
+/// follows it is decoded at once when it comes, so no more than a second's worth may be outstanding.
+#[derive(Default)]
+pub(crate) struct Backlog {
+    pub given: u64,
+    /// What `given` was when the last record that is no longer in flight was made.
+    pub settled: u64,
+}
+
 /// Each method that compresses leaves its result in `out`, or says that the bytes are to go raw.
 pub(crate) struct Compressor {
     pub method: Arc<Method>,
     pub bytes: CodecBytes,
     /// The peer's decompression rate.
+    rate: u32,
     allowance: RateLimit,
     streams: Vec<Stream>,
     /// `Some(None)` once the codec is known to have no `acked` mode.
@@ -38,6 +48,7 @@ impl Compressor {
         Self {
             method,
             bytes: CodecBytes::default(),
+            rate,
             allowance: RateLimit::new(rate.into(), rate.into()),
             streams: Vec::new(),
             acked: None,
@@ -48,7 +59,17 @@ impl Compressor {
     }
 
     /// Compresses the next piece of an ordered channel. If this says so, `out` must be delivered.
-    pub fn stream(&mut self, now: Time, channel: u8, data: &[u8], out: &mut Vec<u8>) -> bool {
+    pub fn stream(
+        &mut self,
+        now: Time,
+        channel: u8,
+        backlog: &mut Backlog,
+        data: &[u8],
+        out: &mut Vec<u8>,
+    ) -> bool {
+        if !self.has_room(backlog) {
+            return self.skip(data);
+        }
         let known = self
             .streams
             .iter()
@@ -74,11 +95,21 @@ impl Compressor {
         }
         stream.payoff.record(data.len(), out.len());
         self.count(now, data.len(), out.len());
+        backlog.given += work(data.len()) as u64;
         true
     }
 
     /// Compresses a piece that depends on no other.
-    pub fn piece(&mut self, now: Time, data: &[u8], out: &mut Vec<u8>) -> bool {
+    pub fn piece(
+        &mut self,
+        now: Time,
+        backlog: &mut Backlog,
+        data: &[u8],
+        out: &mut Vec<u8>,
+    ) -> bool {
+        if !self.has_room(backlog) {
+            return self.skip(data);
+        }
         if !self.wants(now, data) {
             return false;
         }
@@ -88,6 +119,9 @@ impl Compressor {
             data.len(),
             if shorter { out.len() } else { data.len() },
         );
+        if shorter {
+            backlog.given += work(data.len()) as u64;
+        }
         shorter
     }
 
@@ -146,6 +180,10 @@ impl Compressor {
         }
     }
 
+    fn has_room(&self, backlog: &Backlog) -> bool {
+        backlog.given - backlog.settled < self.rate.into()
+    }
+
     fn wants(&mut self, now: Time, data: &[u8]) -> bool {
         self.allowance.allows(now) && self.payoff.should_try(data.len()) || self.skip(data)
     }
@@ -161,7 +199,7 @@ impl Compressor {
     }
 
     fn count(&mut self, now: Time, raw: usize, compressed: usize) {
-        self.allowance.spend(now, raw);
+        self.allowance.spend(now, work(raw));
         self.bytes.raw += raw as u64;
         self.bytes.compressed += compressed as u64;
     }

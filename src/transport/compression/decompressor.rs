@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Method, PIECE};
+use super::{Method, PIECE, work};
 use crate::codec::{AckedDecoder, Error, StreamDecoder};
 use crate::transport::CodecBytes;
 use crate::transport::time::{RateLimit, Time};
@@ -19,6 +19,8 @@ pub(crate) struct Decompressor {
     pub method: Arc<Method>,
     pub bytes: CodecBytes,
     pub allowance: RateLimit,
+    /// The work done for the latest record, and for those that waited behind it.
+    pub burst: usize,
     streams: Vec<(u8, Box<dyn StreamDecoder>)>,
     acked: Option<Box<dyn AckedDecoder>>,
     first_number: u64,
@@ -32,6 +34,7 @@ impl Decompressor {
             method,
             bytes: CodecBytes::default(),
             allowance,
+            burst: 0,
             streams: Vec::new(),
             acked: None,
             first_number,
@@ -48,13 +51,14 @@ impl Decompressor {
     ) -> Option<&'a [u8]> {
         out.resize(PIECE, 0);
         let length = self.decode_into(context, input, out);
-        let work = match length {
-            Ok(length) => length.max(1),
+        let cost = work(match length {
+            Ok(length) => length,
             Err(Error::TooLate) => input.len(),
             // It may have filled the buffer before it failed.
             Err(_) => PIECE,
-        };
-        self.allowance.spend(now, work);
+        });
+        self.allowance.spend(now, cost);
+        self.burst += cost;
         let decoded = out.get(..length.ok()?)?;
         self.bytes.raw += decoded.len() as u64;
         self.bytes.compressed += input.len() as u64;

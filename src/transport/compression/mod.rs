@@ -10,7 +10,7 @@ use std::sync::{Arc, LazyLock};
 
 use sha2::{Digest, Sha256};
 
-pub(crate) use compressor::Compressor;
+pub(crate) use compressor::{Backlog, Compressor};
 pub(crate) use decompressor::{Context, Decompressor};
 use pool::Pool;
 
@@ -22,6 +22,12 @@ use crate::codec::{Codec, DatagramDecoder, DatagramEncoder, Direction, Spec};
 pub(crate) const PIECE: usize = 16 << 10;
 /// The most that a piece may take once compressed.
 pub(crate) const MAX_COMPRESSED_PIECE: usize = 2 * PIECE;
+
+/// What decoding this many bytes counts against the decompression rate. A call has its cost,
+/// however little it yields.
+fn work(length: usize) -> usize {
+    length.max(32)
+}
 
 /// A codec, with its model if it has one, as a choice for [`Config::compression`]. Clones are
 /// cheap and share the model.

@@ -74,6 +74,8 @@ enum Phase {
     /// The peer has closed. Its CLOSE is answered again if it is repeated.
     Lingering {
         until: Time,
+        /// Repeats keep it no longer than this.
+        latest: Time,
         answer: bool,
     },
     Gone,

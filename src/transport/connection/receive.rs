@@ -8,6 +8,8 @@ use crate::transport::wire::{Cause, Close, Keepalive, Reader, Type};
 
 /// How long after the last CLOSE its receiver stays to answer another.
 const LINGER: Time = 3 * SECOND;
+/// Lingering counts against no limit on connections, so the peer may not draw it out for ever.
+const LONGEST_LINGER: Time = 15 * SECOND;
 
 impl Connection {
     #[inline]
@@ -97,8 +99,13 @@ impl Connection {
         });
         self.prober.stop();
         self.inbox.acknowledge_all();
+        let latest = match self.phase {
+            Phase::Lingering { latest, .. } => latest,
+            _ => now + LONGEST_LINGER,
+        };
         self.phase = Phase::Lingering {
-            until: now + LINGER,
+            until: latest.min(now + LINGER),
+            latest,
             answer: true,
         };
         Ok(())

@@ -79,7 +79,8 @@ impl Endpoint {
             .set_identity(identity.into())
     }
 
-    /// Offers one more codec or model to new connections, as the favourite.
+    /// Adds a codec or model for new connections. A server takes the first of a client's offers
+    /// that it holds; a client offers this one first.
     pub fn add_compression(&mut self, compression: Compression) {
         self.shared.config.compression.insert(0, compression);
     }

@@ -107,7 +107,8 @@ impl Endpoint {
         decrypted: &mut Vec<u8>,
         otherwise: Alien,
     ) -> Result<(), Alien> {
-        let full = self.is_full() && self.peers.find(from).is_none();
+        let slot = self.peers.find(from);
+        let full = self.is_full(slot);
         let waiting = &mut self.listener.as_mut().ok_or(otherwise)?.pending;
         let pending = waiting.get_mut(&from).filter(|_| !full).ok_or(otherwise)?;
         let arrival = pending
@@ -123,7 +124,7 @@ impl Endpoint {
             token,
             ..
         } = *waiting.remove(&from).ok_or(otherwise)?;
-        if let Some(slot) = self.peers.find(from) {
+        if let Some(slot) = slot {
             self.end(slot, CloseReason::Replaced);
         }
         let peer = self.peers.next_id();
@@ -151,8 +152,10 @@ impl Endpoint {
         Ok(())
     }
 
-    fn is_full(&self) -> bool {
+    /// Whether there is no room for a connection, even in place of the one in `slot`.
+    fn is_full(&self, slot: Option<usize>) -> bool {
         self.occupied >= self.shared.config.max_connections
+            && slot.is_none_or(|slot| self.peers.slots[slot].reported)
     }
 
     fn note_handshake(&mut self, slot: usize) {
@@ -170,7 +173,7 @@ impl Endpoint {
         from: SocketAddr,
         mut cursor: Cursor,
     ) -> Result<(), Alien> {
-        let full = self.is_full() && slot.is_none();
+        let full = self.is_full(slot);
         let listener = self.listener.as_mut().ok_or(Alien::Unexpected)?;
         if Header::LENGTH + cursor.0.len() < MIN_OPEN {
             return Err(Alien::Malformed);
