@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::sync::mpsc;
+use std::time::Duration;
 
 use pgtp::codec::Direction::{self, Down, Up};
 use pgtp::codec::MAX_PACKET;
@@ -163,4 +164,21 @@ fn checksums_are_right_for_jumbograms_too() {
             .sum();
         assert_eq!((sum + 17 + 8 + length) % 0xffff, 0, "{length}");
     }
+}
+
+#[test]
+fn a_game_can_give_its_own_times() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("demo.pcap");
+    let recorder = Recorder::create(&path, RecorderConfig::default()).unwrap();
+    for time in [5, 38, 60_000].map(Duration::from_millis) {
+        recorder.record_at(1, Down, time, b"tick");
+    }
+    recorder.record_at(1, Down, Duration::MAX, b"no pcap file holds this time");
+    assert_eq!(recorder.finish().unwrap_err().kind(), ErrorKind::Other);
+
+    let mut times = Vec::new();
+    pgtp::traffic::read(File::open(path).unwrap(), |packet| times.push(packet.time)).unwrap();
+    let since_first = times.iter().map(|&time| (time - times[0]).as_millis());
+    assert_eq!(Vec::from_iter(since_first), [0, 33, 59_995]);
 }

@@ -77,7 +77,8 @@ struct Shared {
 }
 
 struct Queued {
-    time: Instant,
+    /// Since the recorder was made.
+    time: Duration,
     connection: u64,
     direction: Direction,
     payload: Box<[u8]>,
@@ -103,6 +104,7 @@ struct Queued {
 #[derive(Debug)]
 pub struct Recorder {
     config: RecorderConfig,
+    started: Instant,
     shared: Arc<Shared>,
     writer: Option<(Sender<Queued>, JoinHandle<()>)>,
 }
@@ -135,6 +137,7 @@ impl Recorder {
             })?;
         Ok(Self {
             config,
+            started,
             shared,
             writer: Some((sender, thread)),
         })
@@ -149,18 +152,31 @@ impl Recorder {
     /// Queues a message, or counts it as dropped. It never waits. Give each connection a number
     /// that no other in the file has.
     pub fn record(&self, connection: u64, direction: Direction, payload: &[u8]) {
+        self.record_at(connection, direction, self.started.elapsed(), payload);
+    }
+
+    /// The same at the game's own time since the start, for a simulation or a demo that does not
+    /// run in real time. `acked` mode is trained and measured by these times.
+    pub fn record_at(&self, connection: u64, direction: Direction, time: Duration, payload: &[u8]) {
         if self.samples(connection) {
-            self.enqueue(connection, direction, payload)
+            self.enqueue(connection, direction, time, payload)
                 .fetch_add(1, Relaxed);
         }
     }
 
     /// Returns the counter for what became of the message.
-    fn enqueue(&self, connection: u64, direction: Direction, payload: &[u8]) -> &AtomicU64 {
+    fn enqueue(
+        &self,
+        connection: u64,
+        direction: Direction,
+        time: Duration,
+        payload: &[u8],
+    ) -> &AtomicU64 {
         let Self {
             config,
             shared,
             writer,
+            ..
         } = self;
         if payload.len() > MAX_PACKET {
             return &shared.too_long;
@@ -181,7 +197,7 @@ impl Recorder {
             return &shared.over_cap;
         }
         let queued = Queued {
-            time: Instant::now(),
+            time,
             connection,
             direction,
             payload: payload.into(),
@@ -271,7 +287,7 @@ fn write_all(
         match queue.try_recv() {
             Ok(message) => {
                 frame::build(&message, &mut frame);
-                let time = epoch + (message.time - started);
+                let time = epoch.saturating_add(message.time);
                 let packet = PcapPacket::new(time, frame.len() as u32, &frame[..]);
                 file.write_packet(&packet.map_err(io::Error::other)?)
                     .map_err(into_io)?;
