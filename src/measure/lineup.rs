@@ -93,7 +93,7 @@ impl FromStr for Choice {
 
     fn from_str(text: &str) -> Result<Self, SpecError> {
         Ok(Self {
-            name: text.trim().to_owned(),
+            name: text.trim().to_ascii_lowercase(),
             spec: text.parse()?,
         })
     }

@@ -31,6 +31,7 @@ pub mod replay;
 mod report;
 mod run;
 mod training;
+mod twins;
 mod workload;
 
 pub use compare::{Progress, Settings, compare};

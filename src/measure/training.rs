@@ -3,6 +3,7 @@
 use std::io::{Read, Seek};
 
 use super::fingerprint::{Fingerprint, Fingerprinter};
+use super::twins::Twins;
 use super::{Choice, Error, Workload};
 use crate::codec::mix::{self, Progress, Trainer};
 use crate::codec::{Dictionary, Direction, Mode};
@@ -19,6 +20,8 @@ const MARKS_PER_CAPTURE: usize = 256;
 pub struct TrainingSet {
     trainer: Trainer,
     fingerprints: Vec<Fingerprint>,
+    twins: Twins,
+    left_out: usize,
 }
 
 impl TrainingSet {
@@ -27,14 +30,22 @@ impl TrainingSet {
         Self {
             trainer,
             fingerprints: Vec::new(),
+            twins: Twins::default(),
+            left_out: 0,
         }
     }
 
     /// Adds both directions of a capture. One that repeats an earlier one is an error, because a
-    /// player's secrets would then pass for protocol.
+    /// player's secrets would then pass for protocol. For the same reason a connection that
+    /// repeats another is left out.
     pub fn with<R: Read + Seek>(mut self, capture: &mut Capture<R>) -> Result<Self, Error> {
         self.add(capture, |_| true)?;
         Ok(self)
+    }
+
+    /// How many connections were left out because they carry exactly the payloads of another.
+    pub fn left_out(&self) -> usize {
+        self.left_out
     }
 
     fn add<R: Read + Seek>(
@@ -43,19 +54,16 @@ impl TrainingSet {
         mut wanted: impl FnMut(&Message<'_>) -> bool,
     ) -> Result<Fingerprint, Error> {
         let index = self.fingerprints.len();
-        let mut fingerprinter = Fingerprinter::default();
-        let read = capture.read(|message| {
-            fingerprinter.add(message);
-            if wanted(message) {
-                let connection = ((index as u64) << 40) + message.connection;
-                self.trainer
-                    .add(connection, message.direction, message.time, message.payload);
-            }
-        });
-        read.map_err(|cause| Error::Capture {
+        let unreadable = |cause| Error::Capture {
             capture: index,
             cause,
-        })?;
+        };
+        let mut fingerprinter = Fingerprinter::default();
+        let survey = capture.read(|message| {
+            fingerprinter.add(message);
+            self.twins.add(message);
+        });
+        survey.map_err(unreadable)?;
 
         let print = fingerprinter.finish();
         let coarse = print.thinned(MARKS_PER_CAPTURE);
@@ -70,6 +78,17 @@ impl TrainingSet {
             });
         }
         self.fingerprints.push(coarse);
+
+        let twins = self.twins.finish_capture();
+        self.left_out += twins.len();
+        let lesson = capture.read(|message| {
+            if !twins.contains(&message.connection) && wanted(message) {
+                let connection = ((index as u64) << 40) + message.connection;
+                self.trainer
+                    .add(connection, message.direction, message.time, message.payload);
+            }
+        });
+        lesson.map_err(unreadable)?;
         Ok(print)
     }
 

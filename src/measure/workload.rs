@@ -14,6 +14,10 @@ use crate::traffic::{Capture, Histogram, Message, Protocol};
 
 /// The memory that a packet takes, besides its bytes.
 const PACKET_OVERHEAD: u64 = 16;
+/// A longer step back is the capture's clock being set, and time counts on from there.
+const LONGEST_REORDERING: Duration = Duration::from_secs(1);
+/// Longer than any round trip, and short enough that one wild time does not use up the count.
+const LONGEST_GAP: Duration = Duration::from_secs(3600);
 
 /// One direction of one connection.
 #[derive(Clone, Debug, Default)]
@@ -22,21 +26,20 @@ pub(super) struct Track {
     ends: Vec<usize>,
     /// Nanoseconds from the first packet. They never step back.
     times: Vec<u64>,
-    start: Duration,
+    /// The capture's clock at the last of `times`.
+    latest: Duration,
 }
 
 impl Track {
     fn push(&mut self, time: Duration, payload: &[u8]) {
-        if self.ends.is_empty() {
-            self.start = time;
+        if self.ends.is_empty() || self.latest.saturating_sub(time) > LONGEST_REORDERING {
+            self.latest = time;
         }
-        let nanos = time
-            .saturating_sub(self.start)
-            .as_nanos()
-            .try_into()
-            .unwrap_or(u64::MAX);
+        let gap = time.saturating_sub(self.latest).min(LONGEST_GAP);
+        let before = self.times.last().copied().unwrap_or(0);
         self.times
-            .push(self.times.last().map_or(nanos, |&last| last.max(nanos)));
+            .push(before.saturating_add(gap.as_nanos() as u64));
+        self.latest = self.latest.max(time);
         self.bytes.extend_from_slice(payload);
         self.ends.push(self.bytes.len());
     }
@@ -68,7 +71,7 @@ impl Track {
             bytes: self.bytes(0..count).to_vec(),
             ends: self.ends[..count].to_vec(),
             times: self.times[..count].to_vec(),
-            start: self.start,
+            latest: self.latest,
         }
     }
 

@@ -1,11 +1,12 @@
 //! `pgtp bench`.
 
 use std::io::Write;
+use std::time::Duration;
 
 use flate2::write::GzEncoder;
 use serde_json::json;
 
-use crate::support::{Folder, column, game};
+use crate::support::{Folder, column, game, rewritten};
 
 #[test]
 fn with_no_capture_it_scores_tomenet_and_then_cube_2() {
@@ -122,6 +123,10 @@ fn fail_above_sets_the_exit_code_and_still_reports() {
     folder.run("bench a.pcap --codec mix --fail-above 90%", 0);
     let (table, error) = folder.run("bench a.pcap --codec mix --fail-above 0.01", 1);
     assert!(table.contains("Best choice") && error.contains("mix (acked) has a ratio of"));
+    folder.fails(
+        "bench a.pcap --codec MIX,mix-max --mode stream --fail-above 0.01",
+        "mix (stream) has",
+    );
 }
 
 #[test]
@@ -136,4 +141,24 @@ fn ambiguous_values_are_refused() {
     ] {
         folder.run(&format!("bench a.pcap {option}"), 2);
     }
+}
+
+#[test]
+fn acks_still_arrive_after_the_clock_is_set_back() {
+    let folder = Folder::new();
+    let stepped = rewritten(&folder.read("a.pcap"), |time, frame| {
+        let ahead = if time.as_secs() < 1 { 3600 } else { 0 };
+        vec![(time + Duration::from_secs(ahead), frame)]
+    });
+    folder.write("stepped.pcap", &stepped);
+    let [clean, stepped] = ["a.pcap", "stepped.pcap"].map(|name| {
+        let report = folder.json(&format!("bench {name} --codec mix --rtt 20ms"));
+        report["codecs"][0]["bytes"].as_u64().unwrap()
+    });
+    assert!(stepped.abs_diff(clean) < clean / 50, "{stepped}, {clean}");
+}
+
+#[test]
+fn standard_input_serves_only_once() {
+    Folder::new().fails("bench - --train -", "can be read only once");
 }

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use etherparse::PacketBuilder;
-use pcap_file::pcap::{PcapPacket, PcapWriter};
+use pcap_file::pcap::{PcapPacket, PcapReader, PcapWriter};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -26,6 +26,22 @@ pub fn game(seed: u64, players: u8, ticks: u16) -> Vec<u8> {
                 let time = Duration::from_millis(20) * tick.into();
                 write(&mut file, time, [from, to], payload);
             }
+        }
+    }
+    file.into_inner()
+}
+
+/// A copy of a capture in which `edit` turns each frame, with its time, into any number of frames.
+pub fn rewritten(
+    capture: &[u8],
+    mut edit: impl FnMut(Duration, Vec<u8>) -> Vec<(Duration, Vec<u8>)>,
+) -> Vec<u8> {
+    let mut file = PcapWriter::new(Vec::new()).unwrap();
+    let mut reader = PcapReader::new(capture).unwrap();
+    while let Some(Ok(packet)) = reader.next_packet() {
+        for (time, frame) in edit(packet.timestamp(), packet.data().into()) {
+            let packet = PcapPacket::new(time, frame.len() as u32, frame).unwrap();
+            file.write_packet(&packet).unwrap();
         }
     }
     file.into_inner()

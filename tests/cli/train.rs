@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Folder, column, game};
+use crate::support::{Folder, column, game, rewritten};
 
 #[test]
 fn a_model_is_trained_described_and_compared() {
@@ -69,4 +69,51 @@ fn a_failed_training_leaves_every_file_as_it_was() {
         (capture, b"old".to_vec())
     );
     assert_eq!(folder.path("").read_dir().unwrap().count(), 3);
+}
+
+#[test]
+fn a_player_seen_on_both_sides_of_nat_counts_once() {
+    let folder = Folder::new();
+    let player = game(1, 1, 200);
+    let both_sides = rewritten(&player, |time, frame| {
+        let mut inside = frame.clone();
+        // The server's address is the source or the destination.
+        let server = if frame[26..30] == [10, 0, 0, 1] {
+            26
+        } else {
+            30
+        };
+        inside[server] = 172;
+        vec![(time, frame), (time, inside)]
+    });
+    folder.write("once.pcap", &player);
+    folder.write("twice.pcap", &both_sides);
+    let once = folder.json("train once.pcap -o x.model");
+    let twice = folder.json("train twice.pcap --port 5000 -o x.model");
+    assert_eq!(twice["hash"], once["hash"]);
+    let warnings = twice["warnings"].to_string();
+    assert!(warnings.contains("a proxy: 1") && warnings.contains("a single connection"));
+}
+
+#[test]
+fn only_a_model_replaces_a_model_and_nothing_replaces_a_key() {
+    let folder = Folder::new();
+    folder.write("tiny.pcap", &game(1, 1, 5));
+    folder.write("x.model", b"");
+    let hash = &folder.json("train tiny.pcap -o x.model")["hash"];
+    folder.run("keygen -o server.key", 0);
+    let key = folder.read("server.key");
+
+    folder.fails(
+        "bench a.pcap --model x.model --csv x.model",
+        "it is a model",
+    );
+    folder.fails("generate quake2 -o x.model", "it is a model");
+    folder.fails("stats a.pcap --html server.key", "it is a key");
+    folder.fails("train tiny.pcap -o server.key", "it is a key");
+    assert_eq!(folder.read("server.key"), key);
+
+    // Standard input is `a.pcap`.
+    folder.write("a.pcap", &folder.read("x.model"));
+    assert_eq!(&folder.json("model -")["hash"], hash);
 }

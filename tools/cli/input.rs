@@ -4,6 +4,7 @@ use std::fmt;
 use std::fs::File;
 use std::io::{self, Cursor, IsTerminal, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use indicatif::ProgressBar;
@@ -151,9 +152,14 @@ pub fn open(path: &Path) -> Result<File> {
 /// Opens an input to be read once, with a progress bar.
 pub fn stream(path: &Path) -> Result<impl Read + use<>> {
     let (input, length): (Box<dyn Read>, _) = if path == STANDARD_INPUT {
+        static TAKEN: AtomicBool = AtomicBool::new(false);
         ensure!(
             !io::stdin().is_terminal(),
-            "standard input is a terminal: pipe a capture in"
+            "standard input is a terminal: pipe a file in"
+        );
+        ensure!(
+            !TAKEN.swap(true, Ordering::Relaxed),
+            "standard input can be read only once: name a file"
         );
         (Box::new(io::stdin().lock()), None)
     } else {

@@ -18,7 +18,7 @@ Examples:
   pgtp model game.model
   pgtp model game.model --json")]
 pub struct Args {
-    /// A file from `pgtp train`
+    /// A file from `pgtp train`; `-` for standard input
     file: PathBuf,
     /// Print JSON
     #[arg(long)]
@@ -36,7 +36,7 @@ pub fn run(args: &Args) -> Result<()> {
 
 pub fn load(path: &Path) -> Result<Model> {
     let mut bytes = Vec::new();
-    let read = input::open(path)?
+    let read = input::stream(path)?
         .take(Model::MAX_BYTES as u64 + 1)
         .read_to_end(&mut bytes);
     read.with_context(|| input::name(path))?;

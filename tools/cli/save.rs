@@ -1,17 +1,18 @@
-//! Files that appear whole or not at all, and never in place of a recording.
+//! Files that appear whole or not at all, and never in place of a recording, a model or a key.
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
-use pgtp::traffic;
+use anyhow::{Context, Result, ensure};
+use pgtp::codec::mix::{Model, ModelError};
+use pgtp::{net, traffic};
 use tempfile::NamedTempFile;
 
 use crate::input;
 
 pub const STANDARD_OUTPUT: &str = "-";
-/// Enough of a file to see whether it is a capture.
+/// Enough of a file to see what it is.
 const PEEK: u64 = 1 << 20;
 
 /// A place that can be written to. Make one before any long work.
@@ -22,9 +23,14 @@ pub struct Target {
 }
 
 impl Target {
-    /// For anything but a capture.
+    /// For a report.
     pub fn new(path: &Path) -> Result<Self> {
         Self::checked(path, |_| Ok(false))
+    }
+
+    /// It may replace an earlier model.
+    pub fn for_model(path: &Path) -> Result<Self> {
+        Self::checked(path, |path| Ok(is_model(&peek(path)?)))
     }
 
     /// It may replace an earlier generated capture, to which nothing else has been added.
@@ -79,14 +85,33 @@ fn check(path: &Path, is_expendable: fn(&Path) -> Result<bool>) -> Result<PathBu
     let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
     if path.exists() {
         ensure!(path.is_file(), "it is not a regular file");
-        match traffic::read(input::open(&path)?.take(PEEK), |_| {}) {
-            Err(traffic::Error::NotACapture(_)) => {}
-            _ if is_expendable(&path)? => {}
-            _ => bail!("it is a capture, which is not replaced"),
+        if let Some(kind) = precious_kind(&path)? {
+            ensure!(is_expendable(&path)?, "it is {kind}, which is not replaced");
         }
     }
     beside(&path)?;
     Ok(path)
+}
+
+/// What the file is, if it is of a kind that a slip on the command line must not destroy.
+fn precious_kind(path: &Path) -> Result<Option<&'static str>> {
+    let start = peek(path)?;
+    Ok(match traffic::read(&start[..], |_| {}) {
+        _ if is_model(&start) => Some("a model"),
+        _ if net::read_key(path).is_ok() => Some("a key"),
+        Err(traffic::Error::NotACapture(_)) => None,
+        _ => Some("a capture"),
+    })
+}
+
+fn peek(path: &Path) -> Result<Vec<u8>> {
+    let mut start = Vec::new();
+    input::open(path)?.take(PEEK).read_to_end(&mut start)?;
+    Ok(start)
+}
+
+fn is_model(start: &[u8]) -> bool {
+    !start.is_empty() && !matches!(Model::from_bytes(start), Err(ModelError::Foreign))
 }
 
 /// A temporary file that can be renamed to `path`.

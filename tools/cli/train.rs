@@ -47,7 +47,7 @@ struct Json {
 pub fn run(args: &Args) -> Result<()> {
     let label = args.label.clone().unwrap_or_default();
     ensure!(label.len() <= Model::MAX_LABEL, TrainError::LabelTooLong);
-    let target = Target::new(&args.output)?;
+    let target = Target::for_model(&args.output)?;
     ensure!(!target.is_standard_output(), "name a file for the model");
 
     let sources = Source::all(&args.captures);
@@ -59,9 +59,17 @@ pub fn run(args: &Args) -> Result<()> {
             .map_err(|error| input::blame(error, &sources, &[]))?;
         captures.push(Origin::new(source, &capture));
     }
+    let twins = (set.left_out() > 0).then(|| {
+        format!(
+            "connections left out because they carry exactly the payloads of another, as when \
+             traffic is captured on both sides of NAT or a proxy: {}",
+            set.left_out()
+        )
+    });
     let bar = Share::default();
     let training = set.train(move |step| bar.training(step))?;
-    let warnings: Vec<_> = training.warnings.iter().map(ToString::to_string).collect();
+    let weaknesses = training.warnings.iter().map(ToString::to_string);
+    let warnings: Vec<_> = twins.into_iter().chain(weaknesses).collect();
     warnings
         .iter()
         .for_each(|warning| output::remark("warning", warning));
