@@ -18,7 +18,7 @@ use renet::{ConnectionConfig, DefaultChannel::Unreliable, RenetClient, RenetServ
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const TICKS: u16 = 600;
+const TICKS: u16 = 500;
 const TICK: Duration = Duration::from_millis(33);
 const LOSS: f64 = 0.05;
 
@@ -28,7 +28,7 @@ fn main() -> Result<()> {
 
     // 1. Record several players: what only one of them sends stays out of the model.
     let recorder = Recorder::create(&recording, RecorderConfig::default())?;
-    for player in 0..8 {
+    for player in 0..4 {
         play(player, &[], Some(&recorder))?;
     }
     recorder.finish()?;
