@@ -4,13 +4,24 @@
 //! cargo run --example client -- localhost:7777 "$(cargo run -q -- keygen --public server.key)" NAME
 //! ```
 
+use std::process::ExitCode;
 use std::sync::mpsc::{self, TryRecvError};
 use std::time::Duration;
 
 use pgtp::net::Host;
 use pgtp::transport::{Compression, Config, Delivery, Event, PublicKey};
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
+fn main() -> ExitCode {
+    match chat() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("{error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn chat() -> Result<(), Box<dyn std::error::Error>> {
     let [_, address, key, name] = &std::env::args().collect::<Vec<_>>()[..] else {
         return Err("usage: client ADDRESS PUBLIC_KEY NAME".into());
     };
