@@ -1,31 +1,29 @@
 //! Writes a game's plain messages as a capture.
 
 mod frame;
+mod writer;
 
 use std::fs::OpenOptions;
 use std::hash::BuildHasher;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
-use std::sync::mpsc::{self, Receiver, Sender, TryRecvError};
+use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use foldhash::quality::FixedState;
-use pcap_file::DataLink;
-use pcap_file::pcap::{PcapHeader, PcapPacket, PcapWriteError, PcapWriter};
 
 pub(super) use self::frame::{ASSUMED_HEADERS, SERVER};
+pub(super) use self::writer::into_io;
 use crate::codec::{Direction, MAX_PACKET};
 
 const FILE_HEADER: u64 = 24;
 const RECORD_HEADER: usize = 16;
 /// The memory that a waiting message takes, besides its bytes.
 const QUEUED_OVERHEAD: usize = 80;
-/// The writer polls, so that recording a message needs no system call to wake it.
-const POLL: Duration = Duration::from_millis(10);
 
 /// What a [`Recorder`] keeps.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -131,7 +129,7 @@ impl Recorder {
         let thread = thread::Builder::new()
             .name("pgtp-recorder".into())
             .spawn(move || {
-                if let Err(error) = write_all(output, &queue, &state, started) {
+                if let Err(error) = writer::write_all(output, &queue, &state, started) {
                     state.error.get_or_init(|| error);
                 }
             })?;
@@ -260,53 +258,5 @@ impl RecorderConfig {
             _ => return Ok(()),
         };
         Err(io::Error::new(io::ErrorKind::InvalidInput, problem))
-    }
-}
-
-fn write_all(
-    output: impl Write,
-    queue: &Receiver<Queued>,
-    shared: &Shared,
-    started: Instant,
-) -> io::Result<()> {
-    // Times follow the monotonic clock, so that a step of the system's clock does not show.
-    let epoch = SystemTime::UNIX_EPOCH
-        .elapsed()
-        .unwrap_or_default()
-        .saturating_sub(started.elapsed());
-    let snaplen = frame::length(MAX_PACKET) as u32;
-    let header = PcapHeader {
-        snaplen,
-        datalink: DataLink::RAW,
-        ..PcapHeader::default()
-    };
-    let output = BufWriter::with_capacity(1 << 16, output);
-    let mut file = PcapWriter::with_header(output, header).map_err(into_io)?;
-    let mut frame = Vec::new();
-    loop {
-        match queue.try_recv() {
-            Ok(message) => {
-                frame::build(&message, &mut frame);
-                let time = epoch.saturating_add(message.time);
-                let packet = PcapPacket::new(time, frame.len() as u32, &frame[..]);
-                file.write_packet(&packet.map_err(io::Error::other)?)
-                    .map_err(into_io)?;
-                shared
-                    .queued_bytes
-                    .fetch_sub(message.payload.len() + QUEUED_OVERHEAD, Relaxed);
-            }
-            Err(TryRecvError::Empty) => {
-                file.flush().map_err(into_io)?;
-                thread::park_timeout(POLL);
-            }
-            Err(TryRecvError::Disconnected) => return file.flush().map_err(into_io),
-        }
-    }
-}
-
-pub(super) fn into_io(error: PcapWriteError) -> io::Error {
-    match error {
-        PcapWriteError::Io(error) | PcapWriteError::FieldWriteFailed(_, error) => error,
-        PcapWriteError::Validation(error) => io::Error::other(error),
     }
 }
