@@ -144,7 +144,7 @@ fn ambiguous_values_are_refused() {
 }
 
 #[test]
-fn acks_still_arrive_after_the_clock_is_set_back() {
+fn after_a_clock_is_set_back_acks_still_arrive_and_stats_warns() {
     let folder = Folder::new();
     let stepped = rewritten(&folder.read("a.pcap"), |time, frame| {
         let ahead = if time.as_secs() < 1 { 3600 } else { 0 };
@@ -156,6 +156,9 @@ fn acks_still_arrive_after_the_clock_is_set_back() {
         report["codecs"][0]["bytes"].as_u64().unwrap()
     });
     assert!(stepped.abs_diff(clean) < clean / 50, "{stepped}, {clean}");
+
+    let (stats, _) = folder.run("stats stepped.pcap", 0);
+    assert!(stats.contains("900 packets") && stats.contains("clock was set back"));
 }
 
 #[test]

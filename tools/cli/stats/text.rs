@@ -79,7 +79,8 @@ pub fn cautions(outcome: &Outcome) -> Vec<String> {
     let late: u64 = aggregates.iter().map(|series| series.out_of_order).sum();
     if late > 0 {
         cautions.push(format!(
-            "{} packets of the aggregates are out of time order, and count with a gap of 0.",
+            "{} packets of the aggregates are out of time order, and count with a gap of 0. If the \
+             capture's clock was set back, the rates are too high: cut the file there.",
             HumanCount(late)
         ));
     }
