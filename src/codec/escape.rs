@@ -58,8 +58,9 @@ impl Escape {
 
 /// Decodes a raw packet.
 pub(crate) fn copy_raw(packet: &[u8], out: &mut [u8]) -> Result<usize, Error> {
-    let cap = out.len();
-    out.get_mut(..packet.len())
+    let cap = out.len().min(super::MAX_PACKET);
+    out[..cap]
+        .get_mut(..packet.len())
         .ok_or(Error::OverCap(cap))?
         .copy_from_slice(packet);
     Ok(packet.len())

@@ -55,43 +55,37 @@ fn cost(model: &Model, (mode, level): (Mode, Level), token: &[u8]) -> f64 {
 #[test]
 fn a_planted_token_costs_what_other_tokens_do() {
     for (holders, period) in [(1, 500), (1, 2), (4, 500), (4, 2)] {
-        let models: Vec<_> = (0..TOKENS)
-            .map(|seed| train(&players(seed, holders, period)))
-            .collect();
-        for setting in SETTINGS {
-            // Tokens differ in cost by chance. Each is planted in one model and foreign to the next.
-            let gain = |seed: u64| {
-                let (own, next) = (
-                    &models[seed as usize],
-                    &models[((seed + 1) % TOKENS) as usize],
-                );
-                cost(next, setting, &token(seed)) - cost(own, setting, &token(seed))
-            };
-            let gain = (0..TOKENS).map(gain).sum::<f64>() / TOKENS as f64;
-            assert!(
-                gain <= 1.0,
-                "{setting:?}, {holders} holders, period {period}: {gain} bytes"
+        check_tokens(|seed| players(seed, holders, period));
+    }
+}
+
+/// Tokens differ in cost by chance. So each is planted in one model, and foreign to the next.
+fn check_tokens(connections: impl Fn(u64) -> Vec<Packets>) {
+    let models: Vec<_> = (0..TOKENS).map(|seed| train(&connections(seed))).collect();
+    for setting in SETTINGS {
+        let gain = |seed: u64| {
+            let (own, next) = (
+                &models[seed as usize],
+                &models[((seed + 1) % TOKENS) as usize],
             );
-        }
+            cost(next, setting, &token(seed)) - cost(own, setting, &token(seed))
+        };
+        let gain = (0..TOKENS).map(gain).sum::<f64>() / TOKENS as f64;
+        assert!(gain <= 1.0, "{setting:?}: {gain} bytes");
     }
 }
 
 #[test]
-fn a_single_connection_gets_a_warning_and_no_run_of_it_is_stored() {
-    let training = trainer(&players(0, 1, 2)[..1]).train(|_| {}).unwrap();
-    assert!(
-        training
-            .warnings
-            .contains(&TrainWarning::SingleConnection(Direction::Down))
-    );
-    let mut content = Vec::new();
-    std::io::copy(
-        &mut flate2::read::DeflateDecoder::new(&training.model.as_bytes()[20..]),
-        &mut content,
-    )
-    .unwrap();
-    assert!(content.len() > 10_000);
-    for run in token(0).windows(4).chain(b"picks up a shield".windows(4)) {
-        assert!(!content.windows(4).any(|stored| stored == run));
-    }
+fn a_single_connection_gets_a_warning_and_hides_a_token_that_it_sent_only_at_the_start() {
+    let lone = |seed| {
+        let mut packets = game(0, 1000);
+        packets[..100]
+            .iter_mut()
+            .step_by(5)
+            .for_each(|packet| *packet = with_token(packet, &token(seed)));
+        vec![packets]
+    };
+    let warnings = trainer(&lone(0)).train(|_| {}).unwrap().warnings;
+    assert!(warnings.contains(&TrainWarning::SingleConnection(Direction::Down)));
+    check_tokens(lone);
 }

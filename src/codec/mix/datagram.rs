@@ -4,9 +4,10 @@
 use super::history::{HistoryShape, Matcher, RING_PADDING};
 use super::packet::{Engine, Pass};
 use super::profile::Profile;
-use super::range::{Input, RangeEncoder, copy_raw};
+use super::range::{Input, RangeEncoder};
 use super::weights::{Gauges, Slot, TableShape, Tables};
 use crate::codec::Error;
+use crate::codec::escape::copy_raw;
 
 /// The largest tables that a `datagram` recipe may have. Each packet pays to clear them.
 pub(super) const HISTORY: HistoryShape = HistoryShape {

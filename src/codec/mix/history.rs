@@ -80,15 +80,23 @@ impl History {
         }
     }
 
-    /// Runs `work`, and keeps what it adds.
-    pub fn extend<T>(&mut self, work: impl FnOnce(&mut Matcher) -> T) -> T {
-        let mut matcher = Matcher::new(
+    fn matcher<'a>(&'a mut self, journal: Option<&'a mut Vec<Undo>>) -> Matcher<'a> {
+        let empty = Matcher::new(
             self.shape,
             &mut self.ring,
             &mut self.changes,
             &mut self.index,
         );
-        matcher.cursor = self.cursor;
+        Matcher {
+            cursor: self.cursor,
+            journal,
+            ..empty
+        }
+    }
+
+    /// Runs `work`, and keeps what it adds.
+    pub fn extend<T>(&mut self, work: impl FnOnce(&mut Matcher) -> T) -> T {
+        let mut matcher = self.matcher(None);
         let result = work(&mut matcher);
         self.cursor = matcher.cursor;
         result
@@ -100,14 +108,7 @@ impl History {
         journal: &mut Vec<Undo>,
         work: impl FnOnce(&mut Matcher) -> T,
     ) -> T {
-        let mut matcher = Matcher::new(
-            self.shape,
-            &mut self.ring,
-            &mut self.changes,
-            &mut self.index,
-        );
-        matcher.cursor = self.cursor;
-        matcher.journal = Some(journal);
+        let mut matcher = self.matcher(Some(journal));
         let result = work(&mut matcher);
         matcher.undo();
         result

@@ -5,8 +5,6 @@
 
 use std::hint::select_unpredictable as select;
 
-use crate::codec::Error;
-
 /// The first byte of a packet that is sent as it is. The range coder never starts with it.
 pub(super) const RAW: u8 = 0xFF;
 const FULL_RANGE: u64 = (RAW as u64) << 56;
@@ -190,16 +188,6 @@ impl<'a> Input<'a> {
         decoder.offset = (decoder.next_word() << 32) | decoder.next_word();
         Self::Coded(decoder)
     }
-}
-
-/// Copies a packet that was sent raw to the caller's buffer.
-pub(super) fn copy_raw(packet: &[u8], out: &mut [u8]) -> Result<usize, Error> {
-    let cap = out.len().min(crate::codec::MAX_PACKET);
-    out[..cap]
-        .get_mut(..packet.len())
-        .ok_or(Error::OverCap(cap))?
-        .copy_from_slice(packet);
-    Ok(packet.len())
 }
 
 pub(super) struct RangeDecoder<'a> {

@@ -3,9 +3,10 @@
 use super::history::History;
 use super::packet::{Engine, Pass};
 use super::profile::Recipe;
-use super::range::{Input, RangeEncoder, copy_raw};
+use super::range::{Input, RangeEncoder};
 use super::weights::Weights;
 use crate::codec::Error;
+use crate::codec::escape::copy_raw;
 
 /// Either end of a stream.
 pub(super) struct Stream {

@@ -5,8 +5,9 @@ use fearless_simd::Simd;
 use super::profile::FastProfile;
 use super::symbols::{OwnTables, Sighting, Symbols};
 use super::window::{Cursor, LONGEST_RUN, Window};
+use crate::codec::escape::copy_raw;
 use crate::codec::mix::history::END;
-use crate::codec::mix::range::{Input, RangeDecoder, RangeEncoder, copy_raw};
+use crate::codec::mix::range::{Input, RangeDecoder, RangeEncoder};
 use crate::codec::mix::vectors::{Vectors, with_vectors};
 use crate::codec::{Error, MAX_PACKET};
 

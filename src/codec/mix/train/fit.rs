@@ -165,16 +165,10 @@ impl<'a> Course<'a> {
                 Some(&self.standings),
             )
         };
-        // The longer their context, the more of a lone connection the guesses could spell out.
-        let order = if self.single { 2 } else { 3 };
-        let guesses = (role == Role::Datagram).then(|| {
-            guesses::learn(
-                order,
-                prior_shape(role, total(&self.taught), self.busier).slot_bits - 1,
-                &self.taught,
-                &self.standings,
-            )
-        });
+        // Guesses are bytes as they were sent, and would chain into the runs of a lone connection.
+        let bits = prior_shape(role, total(&self.taught), self.busier).slot_bits - 1;
+        let guesses = (role == Role::Datagram && !self.single)
+            .then(|| guesses::learn(bits, &self.taught, &self.standings));
         let learner = |recipe: &Recipe, bytes| {
             Learner::new(
                 recipe.clone(),

@@ -5,21 +5,18 @@ use super::secrets::Standing;
 use crate::codec::mix::history::END;
 use crate::codec::mix::weights::{Guess, Guesses};
 
+/// How many bytes a guess follows.
+const ORDER: u8 = 3;
 /// Rarer successors are left out: they guess badly, and could spell out what one player sent.
 const LEAST_COUNT: u32 = 4;
 
 /// The strength of a guess that is always right. It still yields to a long match.
 const FULL_STRENGTH: usize = 120;
 
-/// A table of `2^bits` guesses, each from the last `order` bytes.
-pub(super) fn learn(
-    order: u8,
-    bits: u8,
-    connections: &[Vec<Packet>],
-    standings: &[Standing],
-) -> Guesses {
+/// A table of `2^bits` guesses.
+pub(super) fn learn(bits: u8, connections: &[Vec<Packet>], standings: &[Standing]) -> Guesses {
     let mut guesses = Guesses {
-        order,
+        order: ORDER,
         entries: vec![Guess::default(); 1 << bits].into(),
     };
 

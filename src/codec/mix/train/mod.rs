@@ -101,8 +101,8 @@ pub enum TrainWarning {
     /// All packets of a direction came from one connection.
     #[error(
         "the {0} packets come from a single connection, so training cannot tell secrets from \
-         protocol: the model stores no run of their bytes, but its statistics may hint at them; \
-         train on several players before you ship it"
+         protocol: the model stores no run of their bytes, but a secret that they repeat can be \
+         worked out from its statistics; train on several players before you ship it"
     )]
     SingleConnection(Direction),
     /// No whole connection could be held out.

@@ -8,6 +8,7 @@
 use super::pool::Packet;
 
 const RUN: usize = 4;
+const SLICES: usize = 4;
 
 /// How much may be learned from one byte.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,9 +23,11 @@ pub(super) fn judge(connections: &[Vec<Packet>]) -> Vec<Standing> {
     let last = connections.last().and_then(|packets| packets.last());
     let mut standings =
         vec![Standing::Shared; last.map_or(0, |last| last.place as usize + last.bytes.len() + 1)];
-    if connections.len() < 2 {
-        return standings;
-    }
+    // A lone connection has only its own past and future to be held against.
+    let sources: Vec<&[Packet]> = match connections {
+        [lone] => lone.chunks(lone.len().div_ceil(SLICES)).collect(),
+        _ => connections.iter().map(Vec::as_slice).collect(),
+    };
     let mut runs: Vec<(u32, u32)> = Vec::with_capacity(standings.len());
     for packet in connections.iter().flatten() {
         let words = packet
@@ -35,7 +38,7 @@ pub(super) fn judge(connections: &[Vec<Packet>]) -> Vec<Standing> {
     }
     runs.sort_unstable();
 
-    let owner = |place| connections.partition_point(|packets| packets[0].place <= place);
+    let owner = |place| sources.partition_point(|packets| packets[0].place <= place);
     for same in runs.chunk_by(|a, b| a.0 == b.0) {
         for own in same.chunk_by(|a, b| owner(a.1) == owner(b.1)) {
             let others = same.len() - own.len();
