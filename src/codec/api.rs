@@ -150,4 +150,10 @@ pub trait AckedDecoder: Send {
     /// Decodes the packet with this number into `out` and returns its length. Acknowledge it only
     /// on `Ok`. A refused packet counts as lost and affects no other.
     fn decode(&mut self, number: u64, input: &[u8], out: &mut [u8]) -> Result<usize, Error>;
+
+    /// The bytes of history that the last call went over again to reach an earlier state, as for a
+    /// late packet. A few bytes of input can ask for that, so count it in a peer's budget.
+    fn replayed(&self) -> usize {
+        0
+    }
 }

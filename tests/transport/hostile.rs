@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use pgtp::codec::Spec;
 use pgtp::sim::{CLIENT, SERVER, Side};
-use pgtp::transport::{CloseReason, Config, Delivery, Drops, Endpoint, Trust};
+use pgtp::transport::{CloseReason, Compression, Config, Delivery, Drops, Endpoint, Trust};
 use tracing::{Metadata, span};
 
 use crate::support::{KEY, ORDERED, Session, config, dialing, drain, ms, noise};
@@ -326,6 +326,30 @@ fn decompression_bombs_stop_at_the_peers_rate() {
     assert_eq!(
         (stats.received.messages, stats.drops.decompression),
         (129, 871)
+    );
+}
+
+#[test]
+fn late_packets_pay_for_the_history_that_they_replay() {
+    let mut session = Session::new(false, config(|_| {}).compress(Compression::mix()));
+    let talk = |session: &mut Session, count| {
+        for _ in 0..count {
+            session.send(&[7; 1400], Delivery::Unreliable);
+            session.run(ms(300));
+        }
+    };
+    talk(&mut session, 20);
+    session.send(&[7], Delivery::Unreliable);
+    let late = session.intercept().remove(0);
+    talk(&mut session, 2);
+    // Enough numbers pass that a copy is no longer known for one.
+    (0..70).for_each(|_| _ = session.send(&[7], Delivery::Unreliable));
+    session.run(ms(60));
+    (0..3000).for_each(|_| session.inject(&late));
+    let drops = session.stats(Side::Server).drops;
+    assert!(
+        drops.undecodable == 0 && drops.decompression > 1000,
+        "{drops:?}"
     );
 }
 

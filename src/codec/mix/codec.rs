@@ -224,6 +224,10 @@ impl AckedDecoder for End<(Receiver, Arc<Profile>)> {
         let (receiver, datagram) = &mut self.state;
         receiver.decode(self.shared.engine(), datagram, number, input, out)
     }
+
+    fn replayed(&self) -> usize {
+        self.state.0.replayed()
+    }
 }
 
 /// An encoder or a decoder of `mix-fast`.

@@ -7,6 +7,9 @@ use crate::codec::{AckedDecoder, Error, StreamDecoder};
 use crate::transport::CodecBytes;
 use crate::transport::time::{RateLimit, Time};
 
+/// Going over history again is cheaper than decoding it, and honest reordering causes some.
+const REPLAY_SPEEDUP: usize = 4;
+
 /// What a compressed piece may draw on.
 #[derive(Clone, Copy)]
 pub(crate) enum Context {
@@ -59,6 +62,10 @@ impl Decompressor {
         });
         self.allowance.spend(now, cost);
         self.burst += cost;
+        if let (Context::Acked { .. }, Some(decoder)) = (context, &self.acked) {
+            self.allowance
+                .spend(now, decoder.replayed() / REPLAY_SPEEDUP);
+        }
         let decoded = out.get(..length.ok()?)?;
         self.bytes.raw += decoded.len() as u64;
         self.bytes.compressed += input.len() as u64;

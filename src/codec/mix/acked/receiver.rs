@@ -33,6 +33,7 @@ impl Receiver {
         input: &[u8],
         out: &mut [u8],
     ) -> Result<usize, Error> {
+        self.replica.replayed = 0;
         let mut coder = match Input::new(input) {
             Input::Raw(packet) => return copy_raw(packet, out),
             Input::Coded(coder) => coder,
@@ -53,6 +54,10 @@ impl Receiver {
             );
         }
         Ok(length)
+    }
+
+    pub fn replayed(&self) -> usize {
+        self.replica.replayed
     }
 
     fn read_base(&mut self, coder: &mut RangeDecoder, number: u64) -> Result<Option<u64>, Error> {

@@ -33,6 +33,8 @@ pub(super) struct Replica {
     pub store: Store,
     /// The last packet committed.
     pub base: Option<u64>,
+    /// The cells that were appended to the trailing history for the last late packet.
+    pub replayed: usize,
     commits: u64,
     history: History,
     /// Holds the committed packets that the store has forgotten.
@@ -57,6 +59,7 @@ impl Replica {
         Self {
             store: Store::default(),
             base: None,
+            replayed: 0,
             commits: 0,
             history: History::new(recipe.history),
             trailing: History::new(recipe.history),
@@ -176,6 +179,10 @@ impl Replica {
         } else {
             return Err(Error::TooLate);
         };
+        self.replayed = missing
+            .iter()
+            .map(|entry| self.store.cells(entry).len())
+            .sum();
         history.rehearse(&mut self.journal, |matcher| {
             append_all(matcher, &self.store, missing);
             work(Pass {
