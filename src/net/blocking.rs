@@ -5,6 +5,7 @@ use std::net::{SocketAddr, ToSocketAddrs};
 use std::time::Duration;
 
 use mio::{Events, Interest, Poll, Token};
+use quinn_udp::UdpSockRef;
 
 use super::driver::{connect_outcome, ending};
 use super::socket::{Socket, bind, choose_server, wildcard_for};
@@ -21,12 +22,16 @@ pub struct Polled {
 }
 
 impl Socket for Polled {
-    fn try_send(&self, datagram: &[u8], to: SocketAddr) -> io::Result<usize> {
-        self.socket.send_to(datagram, to)
+    fn handle(&self) -> UdpSockRef<'_> {
+        (&self.socket).into()
     }
 
-    fn try_receive(&self, buffer: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
-        self.socket.recv_from(buffer)
+    fn try_write<R>(&self, send: impl FnOnce() -> io::Result<R>) -> io::Result<R> {
+        self.socket.try_io(send)
+    }
+
+    fn try_read<R>(&self, receive: impl FnOnce() -> io::Result<R>) -> io::Result<R> {
+        self.socket.try_io(receive)
     }
 
     fn address(&self) -> io::Result<SocketAddr> {

@@ -1,14 +1,18 @@
 //! Moves datagrams between an endpoint and a socket, without ever waiting.
 
 use std::fmt;
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, IoSliceMut};
 use std::net::SocketAddr;
 use std::ops::{Deref, DerefMut};
 use std::time::{Duration, Instant};
 
+use quinn_udp::{RecvMeta, Transmit, UdpSocketState};
+
 use super::Error;
 use super::socket::{Socket, as_answered, concerns_one_peer};
-use crate::transport::{self, Closed, Endpoint, Event, MessageId, PeerId, SendOptions, Trust};
+use crate::transport::{
+    self, Closed, Endpoint, Event, MessageId, PeerId, Route, SendOptions, Trust,
+};
 
 /// Datagrams read between chances to send.
 const BATCH: usize = 256;
@@ -22,12 +26,14 @@ const STALL: Duration = Duration::from_millis(1);
 pub struct Driver<S> {
     endpoint: Endpoint,
     pub(super) socket: S,
+    /// Learns and sets the local address of each datagram.
+    udp: UdpSocketState,
     ipv6: bool,
     started: Instant,
     incoming: Box<[u8]>,
     outgoing: Vec<u8>,
     /// Where `outgoing` is bound, if the socket had no room for it.
-    stalled: Option<SocketAddr>,
+    stalled: Option<Route>,
     /// The socket may hold more datagrams.
     backlog: bool,
 }
@@ -36,6 +42,7 @@ impl<S: Socket> Driver<S> {
     pub(super) fn with_socket(endpoint: Endpoint, socket: S) -> io::Result<Self> {
         Ok(Self {
             endpoint,
+            udp: UdpSocketState::new(socket.handle())?,
             ipv6: socket.address()?.is_ipv6(),
             socket,
             started: Instant::now(),
@@ -82,27 +89,38 @@ impl<S: Socket> Driver<S> {
     /// Sends all that is due, as far as the socket takes it. Call it at the end of a frame.
     pub fn flush(&mut self) {
         let now = self.now();
-        while let Some(to) = self
+        while let Some(route) = self
             .stalled
             .take()
-            .or_else(|| self.endpoint.poll_transmit(now, &mut self.outgoing))
+            .or_else(|| self.endpoint.poll_routed(now, &mut self.outgoing))
         {
-            let mapped = match to {
-                SocketAddr::V4(to) if self.ipv6 => (to.ip().to_ipv6_mapped(), to.port()).into(),
-                _ => to,
-            };
-            match self.socket.try_send(&self.outgoing, mapped) {
-                Ok(_) => {}
+            match self.try_send(route) {
+                Ok(()) => {}
                 Err(error)
                     if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) =>
                 {
-                    self.stalled = Some(to);
+                    self.stalled = Some(route);
                     return;
                 }
                 // No route, a firewall, a bad address: to the protocol, all are loss.
-                Err(error) => self.endpoint.count_unsendable(to, &error),
+                Err(error) => self.endpoint.count_unsendable(route.remote, &error),
             }
         }
+    }
+
+    fn try_send(&self, route: Route) -> io::Result<()> {
+        let transmit = Transmit {
+            destination: match route.remote {
+                SocketAddr::V4(to) if self.ipv6 => (to.ip().to_ipv6_mapped(), to.port()).into(),
+                to => to,
+            },
+            ecn: None,
+            contents: &self.outgoing,
+            segment_size: None,
+            src_ip: route.local,
+        };
+        self.socket
+            .try_write(|| self.udp.try_send(self.socket.handle(), &transmit))
     }
 
     /// Receives, sends, and returns the next event, without blocking. A game loop calls it until
@@ -123,22 +141,48 @@ impl<S: Socket> Driver<S> {
 
     fn receive(&mut self) -> io::Result<()> {
         self.backlog = true;
-        for _ in 0..BATCH {
-            match self.socket.try_receive(&mut self.incoming) {
-                Ok((length, mut from)) => {
-                    from.set_ip(from.ip().to_canonical());
-                    self.endpoint
-                        .handle_datagram(self.now(), from, &self.incoming[..length]);
-                }
+        let mut count = 0;
+        while count < BATCH {
+            match self.try_receive() {
+                Ok(datagrams) => count += datagrams,
                 Err(error) if error.kind() == ErrorKind::WouldBlock => {
                     self.backlog = false;
                     break;
                 }
-                Err(error) if concerns_one_peer(&error) => {}
+                Err(error) if concerns_one_peer(&error) => count += 1,
                 Err(error) => return Err(error),
             }
         }
         Ok(())
+    }
+
+    /// Reads once, and says how many datagrams the system had joined together.
+    fn try_receive(&mut self) -> io::Result<usize> {
+        let mut meta = [RecvMeta::default()];
+        self.socket.try_read(|| {
+            let buffers = &mut [IoSliceMut::new(&mut self.incoming)];
+            self.udp.recv(self.socket.handle(), buffers, &mut meta)
+        })?;
+        let [
+            RecvMeta {
+                addr: mut remote,
+                dst_ip: local,
+                len,
+                stride,
+                ..
+            },
+        ] = meta;
+        remote.set_ip(remote.ip().to_canonical());
+        let (now, stride) = (self.now(), stride.max(1));
+        // An empty datagram is one too.
+        let starts = (0..len.max(1)).step_by(stride);
+        let count = starts.len();
+        for start in starts {
+            let datagram = &self.incoming[start..len.min(start + stride)];
+            self.endpoint
+                .handle_datagram(now, Route { remote, local }, datagram);
+        }
+        Ok(count)
     }
 
     /// After a poll with no event: how long to sleep unless a datagram comes. None is for ever.

@@ -3,6 +3,7 @@
 use std::io::{self, ErrorKind};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs, UdpSocket};
 
+use quinn_udp::UdpSockRef;
 use socket2::{Domain, Type};
 
 /// Asked for each way, so that a burst outlasts a frame. The system may grant less.
@@ -10,8 +11,11 @@ const BUFFER: usize = 4 << 20;
 
 /// A socket that never blocks. It is public only in name.
 pub trait Socket {
-    fn try_send(&self, datagram: &[u8], to: SocketAddr) -> io::Result<usize>;
-    fn try_receive(&self, buffer: &mut [u8]) -> io::Result<(usize, SocketAddr)>;
+    fn handle(&self) -> UdpSockRef<'_>;
+    /// Runs a send, so that whatever waits on the socket learns if it would block.
+    fn try_write<R>(&self, send: impl FnOnce() -> io::Result<R>) -> io::Result<R>;
+    /// The same for receiving.
+    fn try_read<R>(&self, receive: impl FnOnce() -> io::Result<R>) -> io::Result<R>;
     fn address(&self) -> io::Result<SocketAddr>;
 }
 

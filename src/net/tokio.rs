@@ -3,6 +3,8 @@
 use std::io;
 use std::net::SocketAddr;
 
+use quinn_udp::UdpSockRef;
+use tokio::io::Interest;
 use tokio::net::{ToSocketAddrs, UdpSocket, lookup_host};
 
 use super::driver::{connect_outcome, ending};
@@ -16,12 +18,16 @@ use crate::transport::{Closed, Config, Endpoint, Event, Identity, PeerId, Trust}
 pub type AsyncHost = Driver<UdpSocket>;
 
 impl Socket for UdpSocket {
-    fn try_send(&self, datagram: &[u8], to: SocketAddr) -> io::Result<usize> {
-        self.try_send_to(datagram, to)
+    fn handle(&self) -> UdpSockRef<'_> {
+        self.into()
     }
 
-    fn try_receive(&self, buffer: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
-        self.try_recv_from(buffer)
+    fn try_write<R>(&self, send: impl FnOnce() -> io::Result<R>) -> io::Result<R> {
+        self.try_io(Interest::WRITABLE, send)
+    }
+
+    fn try_read<R>(&self, receive: impl FnOnce() -> io::Result<R>) -> io::Result<R> {
+        self.try_io(Interest::READABLE, receive)
     }
 
     fn address(&self) -> io::Result<SocketAddr> {

@@ -57,7 +57,8 @@ pub struct Config {
     /// unreliable messages. One costs memory only once used, its `stream` codec above all.
     /// Default: 1.
     pub channels: u8,
-    /// The longest UDP payload, from 512 to 9000. Default: 1232, which fits a 1280-byte path.
+    /// The longest UDP payload, from 512 to 9000. It must fit the path, since a host lets IP cut
+    /// no datagram. Default: 1232, which fits a 1280-byte path.
     pub max_datagram: usize,
     /// The most messages in one datagram; 1 turns bundling off. Default: as many as fit.
     pub max_bundle: usize,

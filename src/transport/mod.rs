@@ -27,7 +27,7 @@ pub use compression::Compression;
 pub(crate) use config::MAX_DATAGRAM;
 pub use config::{Admission, Config, Tap};
 pub use connection::PeerInfo;
-pub use endpoint::Endpoint;
+pub use endpoint::{Endpoint, Route};
 pub use error::Error;
 pub use event::{CloseReason, Closed, Event, Farewell, PeerId};
 pub use keys::{Identity, PublicKey, SecretKey, Trust};

@@ -48,6 +48,13 @@ fn blocking_calls_echo_over_ipv4_and_ipv6() {
             "127.0.0.1",
         ));
     }
+    // All of 127/8 is local there, and an answer would come from 127.0.0.1 unless told otherwise.
+    if cfg!(target_os = "linux") {
+        if cases.iter().any(|(bound, _)| bound.is_ipv6()) {
+            cases.push(((Ipv6Addr::UNSPECIFIED, 0).into(), "127.0.0.2"));
+        }
+        cases.push(((Ipv4Addr::UNSPECIFIED, 0).into(), "127.0.0.2"));
+    }
     for (bound, name) in cases {
         let (port, server) = echo_server(bound);
         let config = Config::default().compress(Compression::mix());

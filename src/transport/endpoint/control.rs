@@ -118,7 +118,7 @@ impl Endpoint {
         let peer = self.peers.get(peer)?;
         peer.state
             .live()
-            .map(|connection| connection.info(peer.address))
+            .map(|connection| connection.info(peer.route.remote))
     }
 
     /// One connection's statistics, until it closes.

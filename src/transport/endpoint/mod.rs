@@ -7,7 +7,7 @@ mod receive;
 
 use std::collections::VecDeque;
 use std::fmt;
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
 use log::Log;
@@ -21,6 +21,25 @@ use super::{
     CloseReason, Closed, Config, EndpointStats, Error, Event, Identity, MessageId, PeerId,
     SendOptions, Stats, Trust,
 };
+
+/// The two ends of a datagram. A peer's address converts into it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Route {
+    /// The peer's address.
+    pub remote: SocketAddr,
+    /// Which of this machine's addresses the peer uses, if that is known. A socket that is bound to
+    /// a wildcard must send from it: the peer takes answers from no other.
+    pub local: Option<IpAddr>,
+}
+
+impl From<SocketAddr> for Route {
+    fn from(remote: SocketAddr) -> Self {
+        Self {
+            remote,
+            local: None,
+        }
+    }
+}
 
 /// One end of any number of connections, with no socket and no clock.
 ///
@@ -55,7 +74,7 @@ pub struct Endpoint {
     peers: Peers,
     listener: Option<Listener>,
     /// Answers to OPENs, which belong to no connection.
-    answers: VecDeque<(SocketAddr, Vec<u8>)>,
+    answers: VecDeque<(Route, Vec<u8>)>,
     /// The counters of ended connections, and of datagrams that belonged to none.
     past: EndpointStats,
     /// The peers whose `Closed` event the game has not taken yet, live ones included.
@@ -128,7 +147,7 @@ impl Endpoint {
         }
         let peer = self.peers.next_id();
         self.peers
-            .insert(server, State::Dialing(Box::new(dialer)), None);
+            .insert(server.into(), State::Dialing(Box::new(dialer)), None);
         self.occupied += 1;
         Ok(peer)
     }
@@ -164,23 +183,28 @@ impl Endpoint {
     /// Runs the timers that are due. If there is a datagram to send, replaces the contents of
     /// `datagram` with it and returns its destination. Connections take turns.
     pub fn poll_transmit(&mut self, now: Duration, datagram: &mut Vec<u8>) -> Option<SocketAddr> {
+        self.poll_routed(now, datagram).map(|route| route.remote)
+    }
+
+    /// As [`poll_transmit`](Self::poll_transmit), with the address to send from.
+    pub fn poll_routed(&mut self, now: Duration, datagram: &mut Vec<u8>) -> Option<Route> {
         self.set_time(now);
         let now = self.shared.now;
         self.peers.wake_due(now);
         while let Some(slot) = self.peers.next_ready() {
-            if let Some(address) = self.transmit(slot, datagram) {
-                return Some(address);
+            if let Some(route) = self.transmit(slot, datagram) {
+                return Some(route);
             }
         }
         self.listener.as_mut()?.expire(now, &mut self.past);
-        let (address, answer) = self.answers.pop_front()?;
+        let (route, answer) = self.answers.pop_front()?;
         answer.clone_into(datagram);
         self.past.total.sent.count_datagram(datagram);
-        Some(address)
+        Some(route)
     }
 
     #[inline]
-    fn transmit(&mut self, slot: usize, datagram: &mut Vec<u8>) -> Option<SocketAddr> {
+    fn transmit(&mut self, slot: usize, datagram: &mut Vec<u8>) -> Option<Route> {
         let peer = &mut self.peers.slots[slot];
         let (traffic, deadline) = match &mut peer.state {
             State::Live(connection) => {
@@ -206,9 +230,9 @@ impl Endpoint {
             return None;
         };
         traffic.count_datagram(datagram);
-        let address = peer.address;
+        let route = peer.route;
         self.peers.wake(slot);
-        Some(address)
+        Some(route)
     }
 
     /// The next event, in the order in which they happened.
@@ -290,7 +314,7 @@ impl Endpoint {
         let peer = &mut self.peers.slots[slot];
         peer.reported = true;
         self.log
-            .closed(self.shared.now, peer.id, peer.address, &closed);
+            .closed(self.shared.now, peer.id, peer.route.remote, &closed);
         self.past.closes.count(&closed.reason);
         self.past.total.absorb(&closed.stats);
         self.shared.mailbox.events.push_back(Event::Closed {

@@ -7,6 +7,7 @@ use std::net::SocketAddr;
 use foldhash::HashMap;
 use slab::Slab;
 
+use super::Route;
 use crate::transport::PeerId;
 use crate::transport::connection::Connection;
 use crate::transport::handshake::Dialer;
@@ -29,7 +30,7 @@ impl State {
 
 pub(super) struct Peer {
     pub id: PeerId,
-    pub address: SocketAddr,
+    pub route: Route,
     pub state: State,
     /// On a server, the OPEN that led to this connection.
     pub attempt: Option<Attempt>,
@@ -61,26 +62,26 @@ impl Peers {
     }
 
     /// Adds the peer that `next_id` named, and returns its slot.
-    pub fn insert(&mut self, address: SocketAddr, state: State, attempt: Option<Attempt>) -> usize {
+    pub fn insert(&mut self, route: Route, state: State, attempt: Option<Attempt>) -> usize {
         let id = self.next_id();
         self.next_serial += 1;
         let slot = self.slots.insert(Peer {
             id,
-            address,
+            route,
             state,
             attempt,
             reported: false,
             ready: false,
             armed: NEVER,
         });
-        self.by_address.insert(address, slot);
+        self.by_address.insert(route.remote, slot);
         self.wake(slot);
         slot
     }
 
     pub fn remove(&mut self, slot: usize) {
         let peer = self.slots.remove(slot);
-        self.by_address.remove(&peer.address);
+        self.by_address.remove(&peer.route.remote);
     }
 
     #[inline]
@@ -88,7 +89,7 @@ impl Peers {
         if self
             .slots
             .get(self.last_found)
-            .is_none_or(|peer| peer.address != address)
+            .is_none_or(|peer| peer.route.remote != address)
         {
             self.last_found = *self.by_address.get(&address)?;
         }

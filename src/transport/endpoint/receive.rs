@@ -3,8 +3,8 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use super::Endpoint;
 use super::peers::State;
+use super::{Endpoint, Route};
 use crate::codec::Direction;
 use crate::transport::connection::{Alien, Arrival, Connection};
 use crate::transport::handshake::{Pending, Progress};
@@ -16,22 +16,26 @@ const MAX_ANSWERS: usize = 1024;
 
 impl Endpoint {
     /// Takes a datagram. Whatever its bytes, one that is not valid is only counted.
-    pub fn handle_datagram(&mut self, now: Duration, from: SocketAddr, datagram: &[u8]) {
+    pub fn handle_datagram(&mut self, now: Duration, from: impl Into<Route>, datagram: &[u8]) {
         self.set_time(now);
-        let slot = self.peers.find(from);
+        self.handle(from.into(), datagram);
+    }
+
+    fn handle(&mut self, route: Route, datagram: &[u8]) {
+        let slot = self.peers.find(route.remote);
         let mut cursor = Cursor(datagram);
         let outcome = match Header::read(&mut cursor) {
             Ok(header) if datagram.len() <= MAX_DATAGRAM => match header.kind {
                 Type::Open if header.id => Err(Alien::Malformed),
                 Type::Open if header.ack => self.handle_answer(slot, cursor),
-                Type::Open => self.handle_open(slot, from, cursor),
-                _ => return self.handle_framed(slot, from, header, datagram),
+                Type::Open => self.handle_open(slot, route, cursor),
+                _ => return self.handle_framed(slot, route, header, datagram),
             },
             _ => Err(Alien::Malformed),
         };
         match outcome {
             Ok(()) => self.past.total.received.count_datagram(datagram),
-            Err(alien) => self.count_drop(slot, from, alien),
+            Err(alien) => self.count_drop(slot, route.remote, alien),
         }
     }
 
@@ -47,7 +51,7 @@ impl Endpoint {
     fn handle_framed(
         &mut self,
         slot: Option<usize>,
-        from: SocketAddr,
+        route: Route,
         header: Header,
         datagram: &[u8],
     ) {
@@ -68,8 +72,8 @@ impl Endpoint {
                 Err(why) => alien = why,
             }
         }
-        if let Err(alien) = self.handle_proof(from, header, datagram, &mut decrypted, alien) {
-            self.count_drop(slot, from, alien);
+        if let Err(alien) = self.handle_proof(route, header, datagram, &mut decrypted, alien) {
+            self.count_drop(slot, route.remote, alien);
         }
         self.decrypted = decrypted;
     }
@@ -101,12 +105,13 @@ impl Endpoint {
     /// Makes a connection, if the datagram proves a handshake from this address.
     fn handle_proof(
         &mut self,
-        from: SocketAddr,
+        route: Route,
         header: Header,
         datagram: &[u8],
         decrypted: &mut Vec<u8>,
         otherwise: Alien,
     ) -> Result<(), Alien> {
+        let from = route.remote;
         let slot = self.peers.find(from);
         let full = self.is_full(slot);
         let waiting = &mut self.listener.as_mut().ok_or(otherwise)?.pending;
@@ -145,7 +150,7 @@ impl Endpoint {
         }
         let slot = self
             .peers
-            .insert(from, State::Live(connection), Some(attempt));
+            .insert(route, State::Live(connection), Some(attempt));
         self.occupied += 1;
         self.note_handshake(slot);
         self.deliver(slot, &arrival, datagram);
@@ -170,7 +175,7 @@ impl Endpoint {
     fn handle_open(
         &mut self,
         slot: Option<usize>,
-        from: SocketAddr,
+        route: Route,
         mut cursor: Cursor,
     ) -> Result<(), Alien> {
         let full = self.is_full(slot);
@@ -191,7 +196,7 @@ impl Endpoint {
             listener.expire(self.shared.now, &mut self.past);
             listener.answer(
                 self.shared.now,
-                from,
+                route.remote,
                 &open,
                 full,
                 &self.shared.config,
@@ -207,7 +212,7 @@ impl Endpoint {
                 .bytes(),
             )
         };
-        self.answers.extend(answer.map(|answer| (from, answer)));
+        self.answers.extend(answer.map(|answer| (route, answer)));
         Ok(())
     }
 
