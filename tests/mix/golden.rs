@@ -48,6 +48,6 @@ fn untrained_mix_is_fixed_within_a_version() {
     }
     assert_eq!(
         (env!("CARGO_PKG_VERSION"), checksum.sum()),
-        ("0.1.0", 3_278_508_622)
+        ("0.1.0", 1_570_922_651)
     );
 }

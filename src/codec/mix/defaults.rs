@@ -1,5 +1,6 @@
 //! The recipes that untrained codecs use, and that training starts from. They were found by the
-//! trainer's own search, run for long over several games at once.
+//! trainer's own search, run for long over several games at once. Training may replace the first context
+//! of a team for nibbles, so that is the least general one.
 
 use super::datagram;
 use super::feature::{Context, Feature, Feature::*, Part, TEAM, Team};
@@ -77,10 +78,10 @@ const STREAM: Teams = (&[
     ]),
 ], &[
     team(14, 20, [
+        plain(&[all(Offset), all(First)]),
         plain(&[all(Back1)]),
         plain(&[all(Back1), all(Back2)]),
         plain(&[all(Guess)]),
-        plain(&[all(Offset), all(First)]),
     ]),
     team(11, 15, [
         around(Guess, &[all(Offset), all(First)]),
@@ -92,20 +93,20 @@ const STREAM: Teams = (&[
 
 #[rustfmt::skip]
 const ACKED: Teams = (&[
-    team(22, 48, [
+    team(32, 48, [
         plain(&[all(First), all(Offset), all(MissSize)]),
         plain(&[all(Hits), all(MissSize), all(ChangeSize)]),
         plain(&[top(Likeness), all(Back1), all(Agreement)]),
         plain(&[all(Guess), all(Back1)]),
     ]),
 ], &[
-    team(4, 13, [
+    team(8, 13, [
+        plain(&[all(Offset), all(First)]),
         plain(&[all(Back1)]),
         plain(&[all(Back1), all(Back2)]),
         plain(&[all(Guess)]),
-        plain(&[all(Offset), all(First)]),
     ]),
-    team(3, 10, [
+    team(6, 10, [
         around(Guess, &[top(Miss), top(NextGuess), top(Back1)]),
         around(Trend, &[all(ChangeSize), all(Hits)]),
         around(Follower, &[all(Agreement), all(Back2)]),

@@ -22,6 +22,14 @@ pub(super) struct Recipe {
 }
 
 impl Recipe {
+    /// Whether a connection learns at all.
+    pub fn has_own_tables(&self) -> bool {
+        self.flag_teams
+            .iter()
+            .chain(&self.nibble_teams)
+            .any(|team| team.rate > 0 || team.lone_rate > 0)
+    }
+
     /// Makes a connection learn as fast beside a prior as it would alone.
     pub fn self_reliant(mut self) -> Self {
         self.flag_teams
@@ -52,11 +60,7 @@ impl Profile {
     pub fn new(recipe: Recipe, prior: Prior) -> Self {
         Self {
             has_prior: prior.shape() != TableShape::SMALLEST,
-            has_own: recipe
-                .flag_teams
-                .iter()
-                .chain(&recipe.nibble_teams)
-                .any(|team| team.rate > 0 || team.lone_rate > 0),
+            has_own: recipe.has_own_tables(),
             flag_groups: Group::compile(&recipe.flag_teams),
             nibble_groups: Group::compile(&recipe.nibble_teams),
             recipe,

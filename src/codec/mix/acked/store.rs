@@ -9,6 +9,10 @@ const PENDING_WEIGHT: usize = 32 << 10;
 const ENTRY_WEIGHT: usize = 32;
 pub(super) const MAX_PENDING: usize = PENDING_WEIGHT / ENTRY_WEIGHT;
 
+/// Room for more cells than this is given back, once a burst has been over for `CALM` studies.
+const USUAL_CELLS: usize = 12 << 10;
+const CALM: u8 = 8;
+
 #[derive(Clone, Copy)]
 pub(super) struct Entry {
     pub number: u64,
@@ -37,6 +41,8 @@ pub(super) struct Store {
     /// The entries' cells, in the order of their arrival, among those of dropped entries.
     cells: Vec<Cell>,
     pending_weight: usize,
+    /// For how many studies the store has had far more room than it needed.
+    calm: u8,
 }
 
 impl Store {
@@ -118,5 +124,13 @@ impl Store {
     pub fn forget(&mut self, count: usize) {
         self.entries.drain(..count);
         self.committed -= count;
+
+        let oversized = self.cells.capacity() > USUAL_CELLS
+            && self.entries.iter().map(Entry::weight).sum::<usize>() < USUAL_CELLS / 3;
+        self.calm = if oversized { self.calm + 1 } else { 0 };
+        if self.calm == CALM {
+            self.make_room(0);
+            self.cells.shrink_to(USUAL_CELLS);
+        }
     }
 }

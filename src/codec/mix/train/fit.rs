@@ -106,7 +106,8 @@ impl<'a> Course<'a> {
             _ if self.is_scant() => 0,
             Role::StreamMax => 10,
             Role::StreamFast => 256,
-            _ => 80,
+            Role::Datagram => 80,
+            _ => 48,
         }
     }
 

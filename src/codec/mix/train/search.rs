@@ -56,29 +56,35 @@ impl Dice {
 }
 
 /// A recipe that differs in one thing.
+///
+/// Where a connection has tables of its own, they must serve it even if the model is of another
+/// protocol. There the search keeps the match's order and the flags' contexts, and varies only the
+/// first context of each team for nibbles.
 pub(super) fn vary(mut recipe: Recipe, trial: usize, dice: &mut Dice) -> Recipe {
     let scale = |team: &mut Team, up| {
         let rate = u16::from(team.rate);
-        team.rate = if up {
+        let rate = if up {
             (rate * 4).div_ceil(3)
         } else {
             rate - rate / 4
-        }
-        .min(Team::MAX_RATE.into()) as u8;
+        };
+        // A prior of another protocol can be useless and yet harmless, and so stay trusted.
+        team.rate = rate.clamp(u16::from(team.lone_rate) * 3 / 5, Team::MAX_RATE.into()) as u8;
     };
+    let pinned = recipe.has_own_tables();
     match trial {
         // First what matters to every context.
-        1 | 2 => recipe.history.order = dice.pick(&[2, 3, 4]),
-        step @ 3..=6 => recipe
+        1 | 2 if !pinned => recipe.history.order = dice.pick(&[2, 3, 4]),
+        step @ 3..=6 if pinned => recipe
             .nibble_teams
             .iter_mut()
             .for_each(|team| scale(team, step == 6)),
-        step @ 7..=9 => recipe
+        step @ 7..=9 if pinned => recipe
             .flag_teams
             .iter_mut()
             .for_each(|team| scale(team, step == 9)),
         _ => {
-            let is_nibble = dice.below(3) > 0;
+            let is_nibble = pinned || dice.below(3) > 0;
             let teams = if is_nibble {
                 &mut recipe.nibble_teams
             } else {
@@ -86,7 +92,7 @@ pub(super) fn vary(mut recipe: Recipe, trial: usize, dice: &mut Dice) -> Recipe 
             };
             let place = dice.below(teams.len());
             let team = &mut teams[place];
-            let context = &mut team.contexts[dice.below(TEAM)];
+            let context = &mut team.contexts[if pinned { 0 } else { dice.below(TEAM) }];
             match dice.below(16) {
                 0 => scale(team, dice.below(2) == 0),
                 1 | 2 => context.parts[dice.below(4)] = Context::UNUSED,
