@@ -164,7 +164,13 @@ fn encode<S: Simd, const GROUPS: usize>(
         let marks = u8x64::load_array(simd, bytes).simd_eq(END).to_bitmask();
         let count = BATCH.min(marks.trailing_zeros() as usize + 1);
         let marked = marks != 0;
-        let steps = batch.iter_mut().zip(&bytes[..count]);
+        let steps = batch.iter_mut().zip(&bytes[..count]).map(
+            #[inline(always)]
+            |(features, byte)| {
+                (features[Feature::Lag], features[Feature::First]) = (lag, first);
+                (features, byte)
+            },
+        );
         if matcher.keeps_journal() {
             let mut undos = [Undo::default(); BATCH];
             run_through(
@@ -183,9 +189,6 @@ fn encode<S: Simd, const GROUPS: usize>(
                 #[inline(always)]
                 |_, _| {},
             );
-        }
-        for features in &mut batch[..count] {
-            (features[Feature::Lag], features[Feature::First]) = (lag, first);
         }
         if offset == 0 {
             batch[0][Feature::First] = 0;

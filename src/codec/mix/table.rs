@@ -63,14 +63,19 @@ impl<'a, T> Found<'a, T> {
 
     #[inline(always)]
     pub fn get(&self, lane: usize) -> &'a T {
-        // SAFETY: `Table::find` made each offset from a place below the length of `entries`. The
-        // read is volatile since a load is cheaper than taking the lane out of its vector.
+        // SAFETY: `Table::find` made each offset from a place below the length of `entries`. A slot's
+        // offset is read as volatile, since with so many a load is cheaper than leaving the vector.
         unsafe {
-            let offset = std::ptr::read_volatile(&self.offsets[lane]) as usize;
+            let offset = &self.offsets[lane];
+            let offset = if size_of::<T>() > 8 {
+                std::ptr::read_volatile(offset)
+            } else {
+                *offset
+            };
             &*self
                 .entries
                 .as_ptr()
-                .byte_add(offset * (size_of::<T>() >> Self::SCALE))
+                .byte_add(offset as usize * (size_of::<T>() >> Self::SCALE))
         }
     }
 
