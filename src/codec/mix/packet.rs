@@ -154,7 +154,7 @@ fn encode<S: Simd, const GROUPS: usize>(
     let mut batch = [Features::BLANK; BATCH];
     let first = packet.first().copied().unwrap_or(0);
     let (mut bytes, mut misses) = ([0; BATCH], [0; BATCH]);
-    let mut intervals = [Interval::default(); 3 * BATCH + 1];
+    let mut intervals = [Interval::default(); 256];
     let mut offset = 0;
     while offset <= packet.len() {
         // A batch stops after a byte that marks an end, since a second flag follows that.
@@ -204,7 +204,7 @@ fn encode<S: Simd, const GROUPS: usize>(
             let guessed = byte == features[Feature::Guess];
             kernel.pupil.at(offset + step);
             kernel.flag(
-                &mut intervals[step + 2 * missed..].iter_mut(),
+                &mut intervals[usize::from((step + 2 * missed) as u8)],
                 features,
                 Question::Guessed,
                 guessed,
@@ -223,7 +223,7 @@ fn encode<S: Simd, const GROUPS: usize>(
         if marked {
             kernel.pupil.at(offset - 1);
             kernel.flag(
-                &mut intervals[place..].iter_mut(),
+                &mut intervals[place],
                 &batch[count - 1],
                 Question::Ends,
                 offset > packet.len(),

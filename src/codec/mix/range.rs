@@ -44,11 +44,11 @@ impl Interval {
     }
 }
 
-/// Notes intervals, for [`RangeEncoder::write`] to code later.
-impl Coder for std::slice::IterMut<'_, Interval> {
+/// Notes its interval, for [`RangeEncoder::write`] to code later.
+impl Coder for Interval {
     #[inline(always)]
     fn bit(&mut self, set: u16, bit: bool) -> bool {
-        *self.next().expect("room for a flag") = Interval::of_bit(set, bit);
+        *self = Self::of_bit(set, bit);
         bit
     }
 }
