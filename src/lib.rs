@@ -12,3 +12,7 @@ pub mod sim;
 #[cfg(feature = "capture")]
 pub mod traffic;
 pub mod transport;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
