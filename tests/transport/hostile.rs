@@ -339,7 +339,8 @@ fn late_packets_pay_for_the_history_that_they_replay() {
         }
     };
     talk(&mut session, 20);
-    session.send(&[7], Delivery::Unreliable);
+    // Long enough to be coded, since a raw packet names no history.
+    session.send(&[7; 30], Delivery::Unreliable);
     let late = session.intercept().remove(0);
     talk(&mut session, 2);
     // Enough numbers pass that a copy is no longer known for one.
