@@ -52,7 +52,8 @@ impl From<SocketAddr> for Route {
 /// use pgtp::transport::{Admission, Config, Endpoint, Event, SecretKey};
 ///
 /// let (key, now) = (SecretKey::generate(), Duration::ZERO);
-/// let (here, there) = ("192.0.2.1:1000".parse()?, "192.0.2.2:2000".parse()?);
+/// let here: std::net::SocketAddr = "192.0.2.1:1000".parse()?;
+/// let there: std::net::SocketAddr = "192.0.2.2:2000".parse()?;
 /// let mut config = Config::default();
 /// config.admission = Admission::Everyone;
 /// let mut client = Endpoint::client(config.clone())?;
