@@ -185,8 +185,8 @@ NATIVE(jlong, send, jlong host, jlong peer, jbyteArray message, jint offset, jin
        jint delivery, jint channel, jint urgency, jint lifetime_ms, jboolean secret, jboolean receipt,
        jlong key) {
     PgtpSendOptions options = {.delivery = (PgtpDelivery)delivery,
-                               .channel = (uint8_t)channel,
-                               .urgency = (int8_t)urgency,
+                               .channel = (uint16_t)channel,
+                               .urgency = (int16_t)urgency,
                                .lifetime_ms = (uint32_t)lifetime_ms,
                                .secret = secret,
                                .receipt = receipt,

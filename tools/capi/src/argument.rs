@@ -10,6 +10,9 @@ use pgtp::codec::Direction;
 
 use crate::status::{Failure, PgtpStatus, Result};
 
+/// 0 is false, and all else is true. It has the four bytes that C# and JNA give a `bool` by default.
+pub type PgtpBool = u32;
+
 /// Bytes that a handle lends. The call that gives them says for how long.
 #[repr(C)]
 #[derive(Clone, Copy, Default)]
@@ -28,7 +31,7 @@ impl From<&[u8]> for PgtpBytes {
 }
 
 /// Which way a packet travels.
-#[repr(C)]
+#[repr(i32)]
 #[derive(Clone, Copy)]
 pub enum PgtpDirection {
     /// Server to client.
@@ -90,13 +93,8 @@ pub unsafe fn optional_result<'a, T: Default>(place: *mut T) -> Option<&'a mut T
 
 #[inline]
 pub unsafe fn value<'a, T>(pointer: *const T, name: &str) -> Result<&'a T> {
-    optional_value(pointer).ok_or_else(|| null(name))
-}
-
-#[inline]
-pub unsafe fn optional_value<'a, T>(pointer: *const T) -> Option<&'a T> {
     // SAFETY: the caller's pointer is null or valid.
-    unsafe { pointer.as_ref() }
+    unsafe { pointer.as_ref() }.ok_or_else(|| null(name))
 }
 
 /// A pointer that a slice may have.
@@ -120,6 +118,15 @@ fn negative_length(name: &str) -> Failure {
 pub unsafe fn list<'a, T>(data: *const T, count: usize, name: &str) -> Result<&'a [T]> {
     // SAFETY: the caller's pointer is valid for this many.
     Ok(unsafe { slice::from_raw_parts(start(data, count, name)?, count) })
+}
+
+pub unsafe fn results<'a, T>(
+    data: *mut T,
+    count: usize,
+    name: &str,
+) -> Result<&'a mut [MaybeUninit<T>]> {
+    // SAFETY: the caller's pointer has room for this many.
+    Ok(unsafe { slice::from_raw_parts_mut(start(data, count, name)? as _, count) })
 }
 
 #[inline]

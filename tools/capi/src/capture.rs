@@ -12,11 +12,13 @@ use crate::status::{Failure, PgtpStatus, Result, guard};
 /// A UDP payload, or the new bytes of a TCP segment.
 #[repr(C)]
 pub struct PgtpCaptured {
+    /// This struct's size in the library that is running.
+    size: u32,
+    direction: PgtpDirection,
     /// Numbers the connection within its capture.
     connection: u64,
     /// Since the Unix epoch.
     time_us: u64,
-    direction: PgtpDirection,
     /// It lasts until the visitor returns.
     payload: PgtpBytes,
 }
@@ -48,6 +50,7 @@ pub unsafe extern "C" fn pgtp_capture_read(
         let path = argument::path(path, "path")?;
         let read = open(path, port)?.read(|message| {
             let captured = PgtpCaptured {
+                size: size_of::<PgtpCaptured>() as u32,
                 connection: message.connection,
                 time_us: message.time.as_micros() as u64,
                 direction: message.direction.into(),

@@ -16,7 +16,7 @@ pub const PGTP_MAX_PACKET: usize = 1048576;
 const _: () = assert!(PGTP_MAX_PACKET == pgtp::codec::MAX_PACKET);
 
 /// What a codec may draw on, besides the packet itself.
-#[repr(C)]
+#[repr(i32)]
 #[derive(Clone, Copy)]
 pub enum PgtpMode {
     /// Every earlier packet. All must arrive, once and in order.

@@ -4,7 +4,7 @@
 //! # Safety
 //!
 //! Every exported function has the contract at the top of the header, and passes it on to
-//! [`argument`] and [`handle`], which alone read and write through the caller's pointers.
+//! [`argument`], [`growable`] and [`handle`], which read and write through the caller's pointers.
 
 #![allow(unsafe_op_in_unsafe_fn, clippy::missing_safety_doc)]
 
@@ -16,6 +16,7 @@ mod capture;
 mod codec;
 mod enet;
 mod file;
+mod growable;
 mod handle;
 mod link;
 mod model;
@@ -26,8 +27,15 @@ mod transport;
 
 use std::ffi::c_char;
 
-/// The library's version, such as "0.1.0".
+/// The PGTP_VERSION of the library that is running.
 #[unsafe(no_mangle)]
 pub extern "C" fn pgtp_version() -> *const c_char {
     concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
+}
+
+/// The PGTP_VERSION_NUMBER of the library that is running.
+#[unsafe(no_mangle)]
+pub extern "C" fn pgtp_version_number() -> u32 {
+    let parts = env!("CARGO_PKG_VERSION").split(['.', '-']).take(3);
+    parts.fold(0, |number, part| number * 1000 + part.parse().unwrap_or(0))
 }

@@ -25,7 +25,7 @@ pub const PGTP_LINK_MODELS_ONLY: u32 = 1;
 pub const PGTP_LINK_FULL_HEADERS: u32 = 2;
 
 /// What the ends of a link use.
-#[repr(C)]
+#[repr(i32)]
 #[derive(Default)]
 pub enum PgtpAgreement {
     /// No compression until they agree, which takes up to two round trips.

@@ -9,8 +9,8 @@ use pgtp::codec::mix::Model;
 
 use crate::argument::{self, PgtpBytes};
 use crate::file::{self, Readers};
-use crate::handle;
 use crate::status::{PgtpStatus, Result, c_text, guard};
+use crate::{growable, handle};
 
 /// What training learned of a game. Everything that is made from it shares one copy of its tables.
 pub struct PgtpModel {
@@ -90,12 +90,13 @@ pub unsafe extern "C" fn pgtp_model_save(
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn pgtp_model_info(
+pub unsafe extern "C" fn pgtp_model_info_sized(
     model: *const PgtpModel,
     info: *mut PgtpModelInfo,
+    size: usize,
 ) -> PgtpStatus {
     guard(|| {
-        let info = argument::result(info, "info")?;
+        let info = &mut *growable::result(info, size, "info")?;
         let model = handle::shared(model, "model")?;
         *info = PgtpModelInfo {
             hash: model.hash.as_ptr(),

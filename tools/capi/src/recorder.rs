@@ -8,9 +8,9 @@ use std::time::Duration;
 use pgtp::traffic::{Label, Recorded, Recorder, RecorderConfig};
 
 use crate::argument::{self, PgtpDirection};
-use crate::handle;
 use crate::status::{Failure, PgtpStatus, Result, guard};
 use crate::transport::send::PgtpDelivery;
+use crate::{growable, handle};
 
 /// Writes a game's plain messages as a capture to train on. A thread of its own does the writing,
 /// and any number of threads may record at once.
@@ -42,7 +42,7 @@ pub struct PgtpRecorderConfig {
     /// Recording stops at the first message that does not fit. Default: 1 GiB.
     max_file_bytes: u64,
     /// Memory for messages that wait for the disk. Past it they are dropped. Default: 32 MiB.
-    max_queued_bytes: usize,
+    max_queued_bytes: u64,
 }
 
 impl From<PgtpRecorderConfig> for RecorderConfig {
@@ -58,7 +58,10 @@ impl From<PgtpRecorderConfig> for RecorderConfig {
         Self {
             sample: or(given.sample, default.sample),
             max_file_bytes: or(given.max_file_bytes, default.max_file_bytes),
-            max_queued_bytes: or(given.max_queued_bytes, default.max_queued_bytes),
+            max_queued_bytes: or(
+                given.max_queued_bytes.try_into().unwrap_or(usize::MAX),
+                default.max_queued_bytes,
+            ),
         }
     }
 }
@@ -91,15 +94,16 @@ impl From<Recorded> for PgtpRecorded {
 /// Records to a new file, which on Unix only its owner can read. An existing file is an error.
 /// `config` may be NULL.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn pgtp_recorder_new(
+pub unsafe extern "C" fn pgtp_recorder_new_sized(
     path: *const c_char,
     config: *const PgtpRecorderConfig,
     recorder: *mut *mut PgtpRecorder,
+    size: usize,
 ) -> PgtpStatus {
     guard(|| {
         let recorder = argument::result(recorder, "recorder")?;
         let path = argument::path(path, "path")?;
-        let config = argument::optional_value(config).copied();
+        let config = growable::value(config, size, "config")?;
         let made = Recorder::create(path, config.unwrap_or_default().into());
         let made = made.map_err(|error| Failure::from(error).at(path))?;
         *recorder = handle::new(PgtpRecorder(Some(made.into())));
@@ -182,12 +186,13 @@ pub unsafe extern "C" fn pgtp_record_at(
 
 /// Gives the counts so far. If a write has failed it gives them too, and returns that error.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn pgtp_recorder_counts(
+pub unsafe extern "C" fn pgtp_recorder_counts_sized(
     recorder: *const PgtpRecorder,
     counts: *mut PgtpRecorded,
+    size: usize,
 ) -> PgtpStatus {
     guard(|| {
-        let counts = argument::result(counts, "counts")?;
+        let counts = &mut *growable::result(counts, size, "counts")?;
         let recorder = handle::shared(recorder, "recorder")?.running()?;
         *counts = recorder.recorded().into();
         let error = recorder.error();
@@ -198,19 +203,21 @@ pub unsafe extern "C" fn pgtp_recorder_counts(
 /// Waits until all is written, and says how that went. It is refused while a hook, a config or a
 /// host still holds the recorder. `counts` may be NULL.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn pgtp_recorder_finish(
+pub unsafe extern "C" fn pgtp_recorder_finish_sized(
     recorder: *mut PgtpRecorder,
     counts: *mut PgtpRecorded,
+    size: usize,
 ) -> PgtpStatus {
     guard(|| {
-        let counts = argument::optional_result(counts);
+        let wanted = (!counts.is_null()).then(|| growable::result(counts, size, "counts"));
+        let counts = wanted.transpose()?;
         let mut recorder = handle::exclusive(recorder, "recorder")?;
         let last = Arc::try_unwrap(recorder.0.take().ok_or_else(finished)?).map_err(|held| {
             recorder.0 = Some(held);
             PgtpStatus::ErrorState.because("a hook, a config or a host still holds the recorder")
         })?;
         let recorded = last.finish()?;
-        if let Some(counts) = counts {
+        if let Some(mut counts) = counts {
             *counts = recorded.into();
         }
         Ok(())

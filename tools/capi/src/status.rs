@@ -12,7 +12,7 @@ use pgtp::codec::mix::ModelError;
 use pgtp::{codec, measure, net, traffic, transport};
 
 /// How a call went. Errors are negative, and later releases may add more.
-#[repr(C)]
+#[repr(i32)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PgtpStatus {
     Ok = 0,
@@ -34,7 +34,7 @@ pub enum PgtpStatus {
     ErrorCapture = -7,
     /// The packets give no model.
     ErrorTraining = -8,
-    /// The codec does not have this mode.
+    /// The codec does not have this mode, or the library is too old for a field that is set.
     ErrorUnsupported = -9,
     /// A packet or a message is over its limit.
     ErrorTooLong = -10,

@@ -125,8 +125,8 @@ static void of_every_function(void) {
     char line[200], type[20], name[64];
     size_t called = 0;
     while (fgets(line, sizeof line, file)) {
-        if (sscanf(line, "%19[A-Za-z] %63[a-z_](", type, name) != 2) continue;
-        if (strncmp(name, "pgtp_", 5) != 0) continue;
+        if (sscanf(line, "PGTP_API %19[A-Za-z] %63[a-z_](", type, name) != 2) continue;
+        if (strncmp(name, "pgtp_", 5) != 0 || strcmp(name, "pgtp_set_log") == 0) continue;
         PgtpStatus (*function)(void *, void *, void *, void *, void *, void *, void *, void *);
         CHECK((*(void **)&function = dlsym(library, name)) != NULL);
         PgtpStatus status = function(NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);

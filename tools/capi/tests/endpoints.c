@@ -205,6 +205,55 @@ static void the_radio_sleeps_when_the_game_allows(void) {
     stop(net);
 }
 
+static void peers_are_listed_until_they_close(void) {
+    Net net = make(open_to_all(), false, keys.secret_key);
+    connect_first(&net, keys.public_key);
+    Node *client = &net.nodes[2];
+    PgtpPeer second, listed[2] = {99, 99};
+    size_t count;
+    OK(pgtp_host_connect(client->host, "192.0.2.2:1002", keys.public_key, NULL, 0, &second));
+    OK(pgtp_host_peers(client->host, NULL, 0, &count));
+    CHECK(count == 2);
+    OK(pgtp_host_peers(client->host, listed, 1, &count));
+    CHECK(count == 2 && listed[0] == client->peer && listed[1] == 99);
+    next_event(&net, client, PGTP_EVENT_CONNECTED);
+    OK(pgtp_host_close(client->host, client->peer, 0, ""));
+    next_event(&net, client, PGTP_EVENT_CLOSED);
+    OK(pgtp_host_peers(client->host, listed, 2, &count));
+    CHECK(count == 1 && listed[0] == second);
+    stop(net);
+}
+
+typedef char Log[1000];
+
+static void append(void *log, PgtpLogLevel level, const char *line) {
+    FAILS(pgtp_set_log(level, NULL, NULL), PGTP_ERROR_STATE, "replace itself");
+    size_t used = strlen(log);
+    snprintf((char *)log + used, sizeof(Log) - used, "%d %s\n", level, line);
+}
+
+static void time_out(void) {
+    Net net = make(open_to_all(), false, keys.secret_key);
+    connect_first(&net, keys.public_key);
+    net.nodes[0].cut_off = true;
+    next_event(&net, &net.nodes[2], PGTP_EVENT_CLOSED);
+    stop(net);
+}
+
+static void the_log_reaches_the_game(void) {
+    Log all = "", warnings = "";
+    OK(pgtp_set_log(PGTP_LOG_LEVEL_INFO, append, all));
+    time_out();
+    CHECK(strstr(all, "1 connected peer=0 address=192.0.2.1:1001") && strstr(all, "0 closed peer=0"));
+    OK(pgtp_set_log(PGTP_LOG_LEVEL_WARNING, append, warnings));
+    time_out();
+    CHECK(!strstr(warnings, "1 connected") && strstr(warnings, "0 closed peer=0"));
+    OK(pgtp_set_log(PGTP_LOG_LEVEL_DEBUG, NULL, NULL));
+    warnings[0] = 0;
+    time_out();
+    CHECK(warnings[0] == 0);
+}
+
 void test_endpoints(void) {
     OK(pgtp_key_generate(&keys));
     options_take_effect();
@@ -213,5 +262,7 @@ void test_endpoints(void) {
     only_holders_of_the_secret_connect();
     a_client_moves_and_is_handed_off();
     a_client_fails_over();
+    peers_are_listed_until_they_close();
+    the_log_reaches_the_game();
     the_radio_sleeps_when_the_game_allows();
 }

@@ -146,7 +146,7 @@ void game_play(Game game, ENetHost *server, ENetHost *client) {
         expect(hosts[!way], first, (size_t)(send - first));
         // Acks and pings settle before the clock moves on.
         for (unsigned turn = 1; turn < 5; turn++) {
-            CHECK(enet_host_service(hosts[(way + turn) % 2], &(ENetEvent){0}, 0) == 0);
+            CHECK(enet_host_service(hosts[((unsigned)way + turn) % 2], &(ENetEvent){0}, 0) == 0);
         }
     }
 }

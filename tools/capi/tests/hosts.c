@@ -51,7 +51,7 @@ static void carries_a_recording(void) {
     OK(pgtp_config_new(&config));
     OK(pgtp_config_set(config, "channels", 2));
     OK(pgtp_config_compress(config, "mix", new_model));
-    OK(pgtp_config_history(config, reliable.delivery, reliable.channel));
+    OK(pgtp_config_history(config, reliable.delivery, 1));
     Pair pair = dial(config, keys.public_key);
     PgtpHost *server = pair.hosts[0], *client = pair.hosts[1];
     pgtp_config_free(config);

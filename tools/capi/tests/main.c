@@ -77,7 +77,7 @@ int main(int argc, char **argv) {
     } tests[] = {
         TEST(arguments), TEST(codecs),    TEST(models),    TEST(recorder),
         TEST(link),      TEST(enet_hook), TEST(enet_link), TEST(hosts),
-        TEST(endpoints),
+        TEST(endpoints), TEST(growth),
     };
     if (argc < 2) {
         fprintf(stderr, "usage: %s REPOSITORY [TEST]\n", argv[0]);

@@ -58,5 +58,6 @@ void test_enet_hook(void);
 void test_enet_link(void);
 void test_hosts(void);
 void test_endpoints(void);
+void test_growth(void);
 
 #endif

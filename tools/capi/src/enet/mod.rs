@@ -13,10 +13,10 @@ use pgtp::codec::Direction;
 use pgtp::traffic::Recorder;
 
 use crate::argument::{self, Choice};
-use crate::handle;
 use crate::model::PgtpModel;
 use crate::recorder::PgtpRecorder;
 use crate::status::{PgtpStatus, Result, guard};
+use crate::{growable, handle};
 use hook::Hook;
 
 /// The state behind an ENetCompressor: see pgtp_enet.h.
@@ -29,7 +29,7 @@ pub struct PgtpEnet {
 }
 
 /// Which half of a model a host sends with.
-#[repr(C)]
+#[repr(i32)]
 #[derive(Clone, Copy)]
 pub enum PgtpEnetRole {
     Server,
@@ -137,12 +137,13 @@ pub unsafe extern "C" fn pgtp_enet_record(
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn pgtp_enet_stats(
+pub unsafe extern "C" fn pgtp_enet_stats_sized(
     hook: *const PgtpEnet,
     stats: *mut PgtpEnetStats,
+    size: usize,
 ) -> PgtpStatus {
     guard(|| {
-        let stats = argument::result(stats, "stats")?;
+        let stats = &mut *growable::result(stats, size, "stats")?;
         *stats = handle::shared(hook, "hook")?.stats;
         Ok(())
     })

@@ -6,7 +6,7 @@ use std::net::SocketAddr;
 use pgtp::transport::{Endpoint, Identity, PeerId};
 
 use super::{End, PGTP_ALL_PEERS, PgtpHost, PgtpPeer, config};
-use crate::argument::{self, invalid};
+use crate::argument::{self, PgtpBool, invalid};
 use crate::handle;
 use crate::model::PgtpModel;
 use crate::recorder::PgtpRecorder;
@@ -131,10 +131,10 @@ pub unsafe extern "C" fn pgtp_host_abort(
 pub unsafe extern "C" fn pgtp_host_set_paused(
     host: *mut PgtpHost,
     peer: PgtpPeer,
-    paused: bool,
+    paused: PgtpBool,
 ) -> PgtpStatus {
     with_peer(host, peer, |endpoint, peer| {
-        match paused {
+        match paused != 0 {
             true => endpoint.pause(peer),
             false => endpoint.resume(peer),
         }
@@ -146,9 +146,9 @@ pub unsafe extern "C" fn pgtp_host_set_paused(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pgtp_host_set_accepting(
     host: *mut PgtpHost,
-    accepting: bool,
+    accepting: PgtpBool,
 ) -> PgtpStatus {
-    with_endpoint(host, |endpoint| Ok(endpoint.set_accepting(accepting)?))
+    with_endpoint(host, |endpoint| Ok(endpoint.set_accepting(accepting != 0)?))
 }
 
 /// Changes a server's keys for new connections. Clients may name any of them.

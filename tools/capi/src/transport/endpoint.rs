@@ -9,7 +9,7 @@ use pgtp::transport::{Endpoint, Route};
 use super::config::PgtpConfig;
 use super::control::numeric_address;
 use super::{Bare, End, PgtpHost};
-use crate::argument::{self, PgtpBytes};
+use crate::argument::{self, PgtpBool, PgtpBytes};
 use crate::handle;
 use crate::status::{PgtpStatus, Result, guard, guard_optional};
 
@@ -26,14 +26,15 @@ pub struct PgtpRoute {
     scope_id: u32,
     /// The peer's port, as a plain number.
     port: u16,
-    ipv6: bool,
+    reserved: u16,
+    ipv6: PgtpBool,
 }
 
 impl From<&PgtpRoute> for Route {
     #[inline]
     fn from(route: &PgtpRoute) -> Self {
         let v4 = |[a, b, c, d, ..]: [u8; 16]| IpAddr::from([a, b, c, d]);
-        let (remote, local) = match route.ipv6 {
+        let (remote, local) = match route.ipv6 != 0 {
             false => ((v4(route.remote), route.port).into(), v4(route.local)),
             true => (
                 SocketAddrV6::new(route.remote.into(), route.port, 0, route.scope_id).into(),
@@ -56,7 +57,7 @@ impl PgtpRoute {
             }
             SocketAddr::V6(remote) => {
                 (self.remote, self.port) = (remote.ip().octets(), remote.port());
-                (self.scope_id, self.ipv6) = (remote.scope_id(), true);
+                (self.scope_id, self.ipv6) = (remote.scope_id(), 1);
             }
         }
         match &route.local {
@@ -164,14 +165,14 @@ pub unsafe extern "C" fn pgtp_endpoint_set_address(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pgtp_endpoint_set_loading(
     host: *mut PgtpHost,
-    loading: bool,
+    loading: PgtpBool,
 ) -> PgtpStatus {
     guard(|| {
         handle::exclusive(host, "host")?
             .end
             .as_bare()?
             .endpoint
-            .set_loading(loading);
+            .set_loading(loading != 0);
         Ok(())
     })
 }

@@ -6,12 +6,12 @@ use pgtp::transport::{Bytes, CloseReason, Closed, Event, Payload};
 
 use super::send::PgtpDelivery;
 use super::{End, PGTP_ALL_PEERS, PgtpHost, PgtpPeer};
-use crate::argument::{self, PgtpBytes};
-use crate::handle;
+use crate::argument::{PgtpBool, PgtpBytes};
 use crate::status::{PgtpStatus, c_text, guard_optional};
+use crate::{growable, handle};
 
 /// Later releases may add more. Ignore those that you do not know.
-#[repr(C)]
+#[repr(i32)]
 #[derive(Default)]
 pub enum PgtpEventKind {
     #[default]
@@ -43,7 +43,7 @@ pub enum PgtpEventKind {
 }
 
 /// Why a connection ended. docs/methods/transport.md explains each.
-#[repr(C)]
+#[repr(i32)]
 #[derive(Default)]
 pub enum PgtpCloseReason {
     #[default]
@@ -97,18 +97,21 @@ impl From<&CloseReason> for PgtpCloseReason {
 #[repr(C)]
 #[derive(Default)]
 pub struct PgtpClosed {
+    /// This struct's size in the library that is running.
+    size: u32,
     reason: PgtpCloseReason,
     /// The other game's own code, where it closed or refused.
     code: u32,
+    /// Whether this client has started to connect to a backup, as the peer `successor`.
+    has_successor: PgtpBool,
+    successor: PgtpPeer,
     /// The other game's own text where it closed or refused, which is untrusted. Otherwise the
     /// reason in words.
     text: *const c_char,
     /// The ids of the reliable messages that may not have arrived.
     unacknowledged: *const u64,
     unacknowledged_count: usize,
-    /// Whether this client has started to connect to a backup, as the peer `successor`.
-    has_successor: bool,
-    successor: PgtpPeer,
+    reserved: usize,
 }
 
 /// What it points to lasts until the host's next poll or wait.
@@ -119,17 +122,19 @@ pub struct PgtpEvent {
     /// How a message was sent.
     delivery: PgtpDelivery,
     channel: u8,
+    reserved: [u8; 3],
     /// For a receipt. If false, the message was dropped or lost, or every acknowledgement of it was.
-    arrived: bool,
+    arrived: PgtpBool,
     /// PGTP_ALL_PEERS for the radio's events.
     peer: PgtpPeer,
     /// No NUL follows it, even where it is text.
     data: PgtpBytes,
     sleep_us: u64,
-    /// NULL in all but PGTP_EVENT_CLOSED.
-    closed: *const PgtpClosed,
     /// The message that a receipt is for.
     id: u64,
+    /// NULL in all but PGTP_EVENT_CLOSED.
+    closed: *const PgtpClosed,
+    reserved2: usize,
 }
 
 /// What the last event points to.
@@ -157,13 +162,15 @@ impl Lent {
         self.text = text;
         self.unacknowledged = closed.unacknowledged.iter().map(|id| id.0).collect();
         *self.closed = PgtpClosed {
+            size: size_of::<PgtpClosed>() as u32,
             reason: (&closed.reason).into(),
             code,
             text: self.text.as_ptr(),
             unacknowledged: self.unacknowledged.as_ptr(),
             unacknowledged_count: self.unacknowledged.len(),
-            has_successor: successor.is_some(),
+            has_successor: successor.is_some().into(),
             successor: successor.unwrap_or_default(),
+            reserved: 0,
         };
         &*self.closed
     }
@@ -193,7 +200,7 @@ impl PgtpHost {
             Event::Request { token, .. } => (PgtpEventKind::Request, token),
             Event::Connected { .. } => (PgtpEventKind::Connected, Vec::new()),
             Event::Receipt { id, arrived, .. } => {
-                (event.id, event.arrived) = (id.0, arrived);
+                (event.id, event.arrived) = (id.0, arrived.into());
                 (PgtpEventKind::Receipt, Vec::new())
             }
             Event::HistoryRefused { .. } => (PgtpEventKind::HistoryRefused, Vec::new()),
@@ -225,9 +232,13 @@ impl PgtpHost {
 /// Receives, sends, and gives the next event, without blocking. A game loop calls it until it
 /// returns PGTP_EMPTY.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn pgtp_host_poll(host: *mut PgtpHost, event: *mut PgtpEvent) -> PgtpStatus {
+pub unsafe extern "C" fn pgtp_host_poll_sized(
+    host: *mut PgtpHost,
+    event: *mut PgtpEvent,
+    size: usize,
+) -> PgtpStatus {
     guard_optional(|| {
-        let event = argument::result(event, "event")?;
+        let event = &mut *growable::result(event, size, "event")?;
         let host = &mut *handle::exclusive(host, "host")?;
         Ok(match &mut host.end {
             End::Socket(socket) => socket.poll()?.map(|next| host.lend(next, event)),

@@ -5,6 +5,7 @@ mod control;
 mod endpoint;
 mod event;
 mod key;
+mod log;
 mod moving;
 mod power;
 pub(crate) mod send;

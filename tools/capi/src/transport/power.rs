@@ -9,8 +9,8 @@ use pgtp::transport::Endpoint;
 use super::PgtpHost;
 use super::config::PgtpConfig;
 use crate::argument::{self, Choice, invalid};
-use crate::handle;
 use crate::status::{PgtpStatus, Result, guard, guard_optional};
+use crate::{growable, handle};
 
 /// What a radio draws, in any one unit such as mW. It decides which sleeps are worth taking.
 #[repr(C)]
@@ -26,8 +26,8 @@ pub struct PgtpRadio {
     tail_us: u32,
 }
 
-impl From<&PgtpRadio> for Radio {
-    fn from(radio: &PgtpRadio) -> Self {
+impl From<PgtpRadio> for Radio {
+    fn from(radio: PgtpRadio) -> Self {
         Self {
             awake: radio.awake,
             asleep: radio.asleep,
@@ -40,7 +40,7 @@ impl From<&PgtpRadio> for Radio {
 }
 
 /// How much a delay would hurt the player just now.
-#[repr(C)]
+#[repr(i32)]
 #[derive(Clone, Copy, Default)]
 pub enum PgtpGameState {
     NonCritical,
@@ -59,7 +59,7 @@ unsafe fn game_state(state: MaybeUninit<PgtpGameState>) -> Result<GameState> {
 }
 
 /// Actions whose state the library knows.
-#[repr(C)]
+#[repr(i32)]
 #[derive(Clone, Copy)]
 pub enum PgtpActivity {
     Walking,
@@ -85,7 +85,7 @@ impl Choice for PgtpActivity {
     ];
 }
 
-#[repr(C)]
+#[repr(i32)]
 #[derive(Default)]
 pub enum PgtpNetworkState {
     #[default]
@@ -95,7 +95,7 @@ pub enum PgtpNetworkState {
 }
 
 /// How long messages are held, from not at all to the longest.
-#[repr(C)]
+#[repr(i32)]
 #[derive(Default)]
 pub enum PgtpPowerMode {
     #[default]
@@ -122,12 +122,13 @@ pub struct PgtpPowerStatus {
 /// Lets a client's radio sleep when the game allows; switching it is the platform's job. It resets
 /// the "power." settings to the defaults for this radio. NULL is a Wi-Fi radio that switches fast.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn pgtp_config_save_power(
+pub unsafe extern "C" fn pgtp_config_save_power_sized(
     config: *mut PgtpConfig,
     radio: *const PgtpRadio,
+    size: usize,
 ) -> PgtpStatus {
     guard(|| {
-        let radio = argument::optional_value(radio).map_or(Radio::WIFI, Radio::from);
+        let radio = growable::value(radio, size, "radio")?.map_or(Radio::WIFI, Radio::from);
         radio.check().map_err(invalid)?;
         handle::exclusive(config, "config")?.config.power = Some(Settings::new(radio));
         Ok(())
@@ -192,12 +193,13 @@ pub unsafe extern "C" fn pgtp_host_report_inputs(host: *mut PgtpHost, count: u32
 
 /// What power saving is doing, or PGTP_EMPTY if it is off.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn pgtp_host_power_status(
+pub unsafe extern "C" fn pgtp_host_power_status_sized(
     host: *const PgtpHost,
     status: *mut PgtpPowerStatus,
+    size: usize,
 ) -> PgtpStatus {
     guard_optional(|| {
-        let status = argument::result(status, "status")?;
+        let status = &mut *growable::result(status, size, "status")?;
         let host = handle::shared(host, "host")?;
         Ok(host.endpoint().power_status().map(|known| {
             *status = PgtpPowerStatus {

@@ -7,12 +7,12 @@ use std::time::Duration;
 use pgtp::transport::{Delivery, Error, SendOptions};
 
 use super::{PGTP_ALL_PEERS, PgtpHost, PgtpPeer};
-use crate::argument::{self, Choice, invalid};
-use crate::handle;
+use crate::argument::{self, Choice, PgtpBool, invalid};
 use crate::status::{PgtpStatus, Result, guard};
+use crate::{growable, handle};
 
 /// What is promised of a message.
-#[repr(C)]
+#[repr(i32)]
 #[derive(Clone, Copy, Default)]
 pub enum PgtpDelivery {
     /// It may be lost, or arrive out of order. If the path cannot take it, it gives way to newer ones.
@@ -66,38 +66,34 @@ pub struct PgtpSendOptions {
     /// After this long the message is neither sent nor resent; 0 is never. Not for reliable ordered.
     lifetime_ms: u32,
     /// For ordered messages.
-    channel: u8,
+    channel: u16,
     /// From -3 to 4; higher leaves first. It is added to the usual priority, 3.
-    urgency: i8,
+    urgency: i16,
     /// Spares the codec a message that will not shrink.
-    uncompressed: bool,
+    uncompressed: PgtpBool,
     /// Keeps the message out of the codec, its history and recordings, so that sizes do not show it.
-    secret: bool,
+    secret: PgtpBool,
     /// Asks for a PGTP_EVENT_RECEIPT. Only for unreliable messages.
-    receipt: bool,
-    /// Leave these at 0.
-    reserved: [u8; 3],
+    receipt: PgtpBool,
     /// Unless it is 0: replaces the message with this key that has not left yet. Only for unreliable
     /// messages.
     key: u64,
 }
-
-// It has no padding, so `{0}` clears all of it.
-const _: () = assert!(size_of::<PgtpSendOptions>() == 24);
 
 /// In place of the id of a message that was not queued.
 pub const PGTP_NOT_SENT: u64 = 0xffff_ffff_ffff_ffff;
 
 impl PgtpSendOptions {
     #[inline]
-    unsafe fn or_default(options: *const Self) -> Result<SendOptions> {
-        argument::optional_value(options)
+    unsafe fn or_default(options: *const Self, size: usize) -> Result<SendOptions> {
+        growable::value(options, size, "options")?
             .map_or(Ok(SendOptions::default()), |options| options.read())
     }
 
     #[inline]
     unsafe fn read(&self) -> Result<SendOptions> {
-        let delivery = argument::choice(self.delivery, "delivery")?.on(self.channel)?;
+        let channel = u8::try_from(self.channel).map_err(|_| invalid("`channel` is over 255"))?;
+        let delivery = argument::choice(self.delivery, "delivery")?.on(channel)?;
         let mut options = match self.urgency {
             -3..=4 => SendOptions::new(delivery).priority((3 + self.urgency) as u8),
             _ => return Err(invalid("`urgency` must be from -3 to 4")),
@@ -108,15 +104,13 @@ impl PgtpSendOptions {
         if self.key != 0 {
             options = options.key(self.key);
         }
-        if self.receipt {
+        if self.receipt != 0 {
             options = options.receipt();
         }
-        Ok(match self {
-            Self { secret: true, .. } => options.secret(),
-            Self {
-                uncompressed: true, ..
-            } => options.uncompressed(),
-            _ => options,
+        Ok(match (self.secret, self.uncompressed) {
+            (1.., _) => options.secret(),
+            (0, 1..) => options.uncompressed(),
+            (0, 0) => options,
         })
     }
 }
@@ -124,18 +118,19 @@ impl PgtpSendOptions {
 /// Queues a message. It leaves, bundled with others, at the next flush, or at the next poll that
 /// finds no event ready. `options` and `id` may be NULL; ids count from 0 on each connection.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn pgtp_host_send(
+pub unsafe extern "C" fn pgtp_host_send_sized(
     host: *mut PgtpHost,
     peer: PgtpPeer,
     message: *const c_void,
     length: usize,
     options: *const PgtpSendOptions,
     id: *mut u64,
+    size: usize,
 ) -> PgtpStatus {
     guard(|| {
         let id = argument::optional_result(id);
         let message = argument::bytes(message, length, "message")?;
-        let options = PgtpSendOptions::or_default(options)?;
+        let options = PgtpSendOptions::or_default(options, size)?;
         let mut host = handle::exclusive(host, "host")?;
         let (now, peer) = (host.now(), host.find(peer)?);
         *id.unwrap_or(&mut 0) = host.endpoint_mut().send(now, peer, message, options)?.0;
@@ -148,7 +143,7 @@ pub unsafe extern "C" fn pgtp_host_send(
 ///
 /// A list of just PGTP_ALL_PEERS stands for every open connection, and takes no `ids`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn pgtp_host_broadcast(
+pub unsafe extern "C" fn pgtp_host_broadcast_sized(
     host: *mut PgtpHost,
     peers: *const PgtpPeer,
     count: usize,
@@ -156,12 +151,13 @@ pub unsafe extern "C" fn pgtp_host_broadcast(
     length: usize,
     options: *const PgtpSendOptions,
     ids: *mut u64,
+    size: usize,
 ) -> PgtpStatus {
     guard(|| {
         // A copy, since `ids` may be the same array.
         let named = argument::list(peers, count, "peers")?.to_vec();
         let message = argument::bytes(message, length, "message")?;
-        let options = PgtpSendOptions::or_default(options)?;
+        let options = PgtpSendOptions::or_default(options, size)?;
         let mut host = handle::exclusive(host, "host")?;
         let now = host.now();
         if named == [PGTP_ALL_PEERS] {

@@ -9,7 +9,7 @@ use super::config::PgtpConfig;
 use super::event::PgtpEvent;
 use super::{End, PgtpHost, PgtpPeer};
 use crate::status::{Failure, PgtpStatus, Result, guard, guard_optional};
-use crate::{argument, handle};
+use crate::{argument, growable, handle};
 
 impl End {
     fn socket(&mut self) -> Result<&mut Host> {
@@ -97,13 +97,14 @@ pub unsafe extern "C" fn pgtp_host_rebind(
 
 /// As `pgtp_host_poll`, but blocks for up to `timeout_ms`, or for ever if that is negative.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn pgtp_host_wait(
+pub unsafe extern "C" fn pgtp_host_wait_sized(
     host: *mut PgtpHost,
     timeout_ms: i32,
     event: *mut PgtpEvent,
+    size: usize,
 ) -> PgtpStatus {
     guard_optional(|| {
-        let event = argument::result(event, "event")?;
+        let event = &mut *growable::result(event, size, "event")?;
         let host = &mut *handle::exclusive(host, "host")?;
         let timeout = timeout_ms.try_into().ok().map(Duration::from_millis);
         let next = host.end.socket()?.wait(timeout)?;

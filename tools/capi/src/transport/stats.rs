@@ -7,9 +7,9 @@ use pgtp::transport::{Error, Stats};
 
 use super::send::PgtpDelivery;
 use super::{PGTP_ALL_PEERS, PgtpHost, PgtpPeer};
-use crate::argument::{self, inline_text, null};
-use crate::handle;
+use crate::argument::{self, PgtpBool, inline_text, null};
 use crate::status::{PgtpStatus, Result, c_text, guard};
+use crate::{growable, handle};
 
 /// What was agreed with a peer, and how the path is.
 #[repr(C)]
@@ -24,8 +24,9 @@ pub struct PgtpPeerInfo {
     max_whole: usize,
     /// How many ordered channels the peer takes.
     channels: u8,
+    reserved: [u8; 3],
     /// In some direction this end was set to use a codec that the peer does not have.
-    fell_back: bool,
+    fell_back: PgtpBool,
     /// The peer's address and port.
     address: [c_char; 64],
     /// The server's public key, or empty on a plain connection.
@@ -38,20 +39,44 @@ pub struct PgtpPeerInfo {
 
 impl Default for PgtpPeerInfo {
     fn default() -> Self {
-        // SAFETY: every field is made of numbers or a flag, for which zeros are valid.
+        // SAFETY: every field is made of numbers, for which zeros are valid.
         unsafe { std::mem::zeroed() }
     }
 }
 
+/// Lists every peer that an event, a dial or a connect has named, until its CLOSED event, oldest
+/// first. `count` is how many there are, and the first `capacity` of them are written.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pgtp_host_peers(
+    host: *const PgtpHost,
+    peers: *mut PgtpPeer,
+    capacity: usize,
+    count: *mut usize,
+) -> PgtpStatus {
+    guard(|| {
+        let count = argument::result(count, "count")?;
+        let places = argument::results(peers, capacity, "peers")?;
+        let mut all = Vec::from_iter(handle::shared(host, "host")?.peers.keys().copied());
+        all.sort_unstable();
+        *count = all.len();
+        places
+            .iter_mut()
+            .zip(all)
+            .for_each(|(place, peer)| _ = place.write(peer));
+        Ok(())
+    })
+}
+
 /// It works from the end of a peer's handshake until the connection closes.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn pgtp_host_peer_info(
+pub unsafe extern "C" fn pgtp_host_peer_info_sized(
     host: *const PgtpHost,
     peer: PgtpPeer,
     info: *mut PgtpPeerInfo,
+    size: usize,
 ) -> PgtpStatus {
     guard(|| {
-        let info = argument::result(info, "info")?;
+        let info = &mut *growable::result(info, size, "info")?;
         let host = handle::shared(host, "host")?;
         let (endpoint, peer) = (host.endpoint(), host.find(peer)?);
         let known = endpoint.info(peer).zip(endpoint.peer_stats(peer));
@@ -63,7 +88,8 @@ pub unsafe extern "C" fn pgtp_host_peer_info(
             max_message: agreed.max_message,
             max_whole: agreed.max_whole,
             channels: agreed.channels,
-            fell_back: agreed.fell_back,
+            reserved: [0; 3],
+            fell_back: agreed.fell_back.into(),
             address: inline_text(agreed.address),
             server_key: inline_text(key.unwrap_or_default()),
             down: inline_text(agreed.down.unwrap_or_default()),
@@ -75,12 +101,12 @@ pub unsafe extern "C" fn pgtp_host_peer_info(
 
 /// Whether both ends asked for history on this delivery and channel.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn pgtp_host_has_history(
+pub unsafe extern "C" fn pgtp_host_history(
     host: *const PgtpHost,
     peer: PgtpPeer,
     delivery: MaybeUninit<PgtpDelivery>,
     channel: u8,
-    agreed: *mut bool,
+    agreed: *mut PgtpBool,
 ) -> PgtpStatus {
     guard(|| {
         let (agreed, host) = (
@@ -93,7 +119,8 @@ pub unsafe extern "C" fn pgtp_host_has_history(
             .ok_or(Error::NotConnected)?;
         *agreed = info
             .history
-            .covers(argument::choice(delivery, "delivery")?.on(channel)?);
+            .covers(argument::choice(delivery, "delivery")?.on(channel)?)
+            .into();
         Ok(())
     })
 }
