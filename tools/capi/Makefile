@@ -37,7 +37,7 @@ java: library
 
 bench:
 	$(cargo_build) --lib --example native
-	$(CC) $(GLUE_FLAGS) -Iinclude bench/overhead.c -L$(out) -L$(out)/examples -lpgtp -lnative -lm \
+	$(CC) $(GLUE_FLAGS) -Iinclude bench/*.c -L$(out) -L$(out)/examples -lpgtp -lnative -lm \
 		-Wl,-rpath,$(out):$(out)/examples -o $(out)/overhead
 	$(out)/overhead $(root)/corpus/tomenet-train.pcap.gz $(root)/corpus/tomenet.pcap.gz
 

@@ -1,4 +1,4 @@
-//! The loops of `overhead.c`, as a Rust program would write them.
+//! The loops of `loops.c`, as a Rust program would write them.
 
 use std::ffi::{CStr, c_char};
 use std::net::SocketAddr;
