@@ -34,8 +34,8 @@ pub struct Capture<R> {
     hints: Hints,
     summary: Summary,
     game: Game,
-    /// The length of ENet's checksum, if its datagrams are to be unwrapped.
-    enet: Option<usize>,
+    /// The layout of ENet's header, if its datagrams are to be unwrapped.
+    enet: Option<enet::Layout>,
 }
 
 impl<R: Read + Seek> Capture<R> {
@@ -74,7 +74,7 @@ impl<R: Read + Seek> Capture<R> {
         if wanted {
             let mut survey = enet::Survey::default();
             self.read(|message| survey.add(message.payload))?;
-            self.enet = survey.checksum_length()?;
+            self.enet = survey.layout()?;
         }
         Ok(())
     }
@@ -136,9 +136,10 @@ impl<R: Read + Seek> Capture<R> {
         let visit =
             |packet: &Packet<'_>| match (game.direction(packet.connection, packet.source), enet) {
                 (None, _) if game.relayed.contains(&packet.connection) => {}
-                (direction @ Some(_), Some(checksum)) => {
-                    if let Some(payload) =
-                        enet::commands(packet.payload, checksum).filter(|_| packet.is_whole())
+                (direction @ Some(_), Some(layout)) => {
+                    if let Some(payload) = layout
+                        .commands(packet.payload)
+                        .filter(|_| packet.is_whole())
                     {
                         let headers = packet.headers + packet.length - payload.len();
                         let length = payload.len();

@@ -2,17 +2,47 @@
 
 use super::Error;
 
-const COMPRESSED: u8 = 0x40;
-const SENT_TIME: u8 = 0x80;
+const FLAGS: u8 = 0xc0;
 const COMMAND_MASK: u8 = 0x0f;
-/// The bytes that follow the header where both hosts have set a checksum.
-const CHECKSUM: usize = 4;
 
-/// What ENet gives a compressor of an uncompressed datagram, if that is a row of whole commands.
-pub(super) fn commands(datagram: &[u8], checksum: usize) -> Option<&[u8]> {
-    let flags = datagram.first().filter(|&flags| flags & COMPRESSED == 0)?;
-    let header = if flags & SENT_TIME == 0 { 2 } else { 4 };
-    whole_commands(datagram.get(header + checksum..)?)
+/// What comes before the commands. Nothing in a datagram says which of these it has.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Layout {
+    /// The flag that says that a time follows. The other means compressed.
+    sent_time: u8,
+    /// The bytes that follow the header where both hosts have set a checksum.
+    checksum: usize,
+}
+
+/// ENet's own, then those of ENet-CSharp, which swaps the flags and later widened the checksum.
+const LAYOUTS: [Layout; 5] = [
+    Layout::new(0x80, 0),
+    Layout::new(0x80, 4),
+    Layout::new(0x40, 0),
+    Layout::new(0x40, 4),
+    Layout::new(0x40, 8),
+];
+
+impl Layout {
+    const fn new(sent_time: u8, checksum: usize) -> Self {
+        Self {
+            sent_time,
+            checksum,
+        }
+    }
+
+    fn is_compressed(self, datagram: &[u8]) -> bool {
+        datagram
+            .first()
+            .is_some_and(|flags| flags & FLAGS & !self.sent_time != 0)
+    }
+
+    /// What ENet gives a compressor of an uncompressed datagram, if that is a row of whole commands.
+    pub fn commands(self, datagram: &[u8]) -> Option<&[u8]> {
+        let flags = datagram.first().filter(|_| !self.is_compressed(datagram))?;
+        let header = if flags & self.sent_time == 0 { 2 } else { 4 };
+        whole_commands(datagram.get(header + self.checksum..)?)
+    }
 }
 
 fn whole_commands(commands: &[u8]) -> Option<&[u8]> {
@@ -24,9 +54,9 @@ fn whole_commands(commands: &[u8]) -> Option<&[u8]> {
 }
 
 pub(super) fn is_plain(datagram: &[u8]) -> bool {
-    [0, CHECKSUM]
+    LAYOUTS
         .iter()
-        .any(|&checksum| commands(datagram, checksum).is_some())
+        .any(|layout| layout.commands(datagram).is_some())
 }
 
 fn after_command(bytes: &[u8]) -> Option<&[u8]> {
@@ -46,41 +76,42 @@ fn after_command(bytes: &[u8]) -> Option<&[u8]> {
     bytes.get(size..)
 }
 
-/// Counts the datagrams that fit. Nothing in one says whether it has a checksum, so it tries both.
+/// Counts the datagrams that fit each layout.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Survey {
     all: u64,
-    compressed: u64,
     /// Commands without a header, as the hook records them.
     bare: u64,
-    fit: [u64; 2],
+    /// Those that are plain, and those that are compressed.
+    counts: [(u64, u64); LAYOUTS.len()],
 }
 
 impl Survey {
     pub fn add(&mut self, datagram: &[u8]) {
         self.all += 1;
         self.bare += u64::from(whole_commands(datagram).is_some());
-        self.compressed += u64::from(
-            datagram
-                .first()
-                .is_some_and(|flags| flags & COMPRESSED != 0),
-        );
-        for (count, checksum) in self.fit.iter_mut().zip([0, CHECKSUM]) {
-            *count += u64::from(commands(datagram, checksum).is_some());
+        for ((plain, compressed), layout) in self.counts.iter_mut().zip(LAYOUTS) {
+            *plain += u64::from(layout.commands(datagram).is_some());
+            *compressed += u64::from(layout.is_compressed(datagram));
         }
     }
 
-    /// `None` if there is nothing to take off.
+    /// The first of those that fit best, or `None` if there is nothing to take off.
     ///
     /// A few strays may share the port. But the datagrams that a compressor left alone are no sample.
-    pub fn checksum_length(&self) -> Result<Option<usize>, Error> {
-        match (self.fit[0], 0).max((self.fit[1], CHECKSUM)) {
-            (plain, checksum) if plain * 10 > self.all * 9 => Ok(Some(checksum)),
+    pub fn layout(&self) -> Result<Option<Layout>, Error> {
+        let better = |best: usize, next: usize| match self.counts[next].0 > self.counts[best].0 {
+            true => next,
+            false => best,
+        };
+        let best = (0..LAYOUTS.len()).fold(0, better);
+        match self.counts[best] {
+            (plain, _) if plain * 10 > self.all * 9 => Ok(Some(LAYOUTS[best])),
             _ if self.bare * 10 > self.all * 9 => Ok(None),
-            (plain, _) => Err(Error::NotEnet {
+            (plain, compressed) => Err(Error::NotEnet {
                 all: self.all,
                 plain,
-                compressed: self.compressed,
+                compressed,
             }),
         }
     }

@@ -203,6 +203,24 @@ fn enet_datagrams_are_unwrapped_on_request_with_or_without_a_checksum() {
 }
 
 #[test]
+fn the_flags_of_enet_csharp_are_not_taken_for_enets() {
+    let (unreliable, reliable) = (b"\x07\0\0\0\0\x01\0\x02hi", b"\x86\0\0\x01\0\x02hi");
+    for checksum in [&b""[..], b"\0sum", b"\0longsum"] {
+        // So few have a time that ENet's own layout would fit too, and drop them as compressed.
+        let frames = every(0, 50, 40, |tick| match tick % 20 {
+            0 => down(&[b"\x40\x01tt", checksum, reliable].concat()),
+            _ => down(&[b"\0\x01", checksum, unreliable].concat()),
+        });
+        let filter = Filter {
+            enet: true,
+            ..Filter::default()
+        };
+        let down = &messages(&mut open_with(&frames, filter))[0];
+        assert_eq!((down.len(), &down[20][..]), (40, &reliable[..]));
+    }
+}
+
+#[test]
 fn ports_parse_as_lists_and_ranges() {
     let parse = |text: &str| text.parse::<Ports>().map(|ports| ports.to_string());
     assert_eq!(parse("9, 3-5,6 ,4,65535").unwrap(), "3-6,9,65535");
