@@ -133,7 +133,7 @@ public final class BindingTest {
     }
 
     private static void refusesAClient() {
-        try (Config config = new Config().compress("mix").secret("pgtp-shared-" + "5a".repeat(32));
+        try (Config config = new Config().compress("mix").secret("pgtp-shared-" + String.format("%064d", 5));
                 Host server = Host.listen("127.0.0.1:0", config, KEYS.secretKey);
                 Host client = dial(server, config)) {
             server.refuse(await(server, client, Event.Kind.REQUEST).peer, 3, "banned");
@@ -141,6 +141,19 @@ public final class BindingTest {
             fails(IllegalArgumentException.class, "no counter", () -> server.counter(Host.ALL_PEERS, "x"));
             SendOptions options = new SendOptions(Delivery.UNRELIABLE);
             fails(IndexOutOfBoundsException.class, "", () -> client.send(0, new byte[4], 2, 3, options));
+        }
+    }
+
+    private static void unsignedNumbersStayPositive() {
+        try (Config config = new Config().set("congestion_control", 0);
+                Host server = Host.listen("127.0.0.1:0", config, KEYS.secretKey);
+                Host client = dial(server, config)) {
+            long player = admit(server, client);
+            check(server.sendRate(player) == Long.MAX_VALUE);
+            fails(IllegalArgumentException.class, "a code", () -> server.disconnect(player, -1, ""));
+            fails(IllegalArgumentException.class, "a code", () -> server.disconnect(player, 1L << 32, ""));
+            server.disconnect(player, 4294967295L, "");
+            check(await(client, server, Event.Kind.CLOSED).closed.code == 4294967295L);
         }
     }
 
@@ -175,6 +188,7 @@ public final class BindingTest {
         loadsAndBroadcasts();
         letsTheRadioSleep();
         refusesAClient();
+        unsignedNumbersStayPositive();
         wrongCallsThrow();
         System.out.println("ok java");
     }

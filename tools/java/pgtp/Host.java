@@ -92,7 +92,10 @@ public final class Host extends Handle implements AutoCloseable {
         Native.flush(address());
     }
 
-    /** The bytes a second that may be sent to this peer, after compression and with all headers. */
+    /**
+     * The bytes a second that may be sent to this peer, after compression and with all headers. It is
+     * {@code Long.MAX_VALUE} with congestion control off.
+     */
     public synchronized long sendRate(long peer) {
         return Native.sendRate(address(), peer);
     }
@@ -113,27 +116,32 @@ public final class Host extends Handle implements AutoCloseable {
         Native.reportInputs(address(), count);
     }
 
+    private static long checked(long code) {
+        if (code >>> 32 != 0) throw new IllegalArgumentException("a code must be from 0 to 4294967295");
+        return code;
+    }
+
     /** Accepts the client of a request. */
     public synchronized void accept(long peer) {
         Native.accept(address(), peer);
     }
 
     /** Refuses the client of a request, which sees this code and text. */
-    public synchronized void refuse(long peer, int code, String text) {
-        Native.refuse(address(), peer, code, Native.toC(text));
+    public synchronized void refuse(long peer, long code, String text) {
+        Native.refuse(address(), peer, checked(code), Native.toC(text));
     }
 
     /** Ends a connection, or {@link #ALL_PEERS}, once all that was sent is acknowledged. */
-    public synchronized void disconnect(long peer, int code, String text) {
-        Native.disconnect(address(), peer, code, Native.toC(text));
+    public synchronized void disconnect(long peer, long code, String text) {
+        Native.disconnect(address(), peer, checked(code), Native.toC(text));
     }
 
     /**
      * Disconnects all and waits for that. Returns how many of this end's reliable messages may be lost.
      * Messages that had arrived unread are left for {@link #poll}, and later ones are not acknowledged.
      */
-    public synchronized long shutdown(int code, String text) {
-        return Native.shutdown(address(), code, Native.toC(text));
+    public synchronized long shutdown(long code, String text) {
+        return Native.shutdown(address(), checked(code), Native.toC(text));
     }
 
     /** A counter of a peer or of {@link #ALL_PEERS}, such as "sent.wire_bytes". */

@@ -48,9 +48,9 @@ final class Native {
     static native void reportState(long host, int state);
     static native void reportInputs(long host, int count);
     static native void accept(long host, long peer);
-    static native void refuse(long host, long peer, int code, byte[] text);
-    static native void disconnect(long host, long peer, int code, byte[] text);
-    static native long shutdown(long host, int code, byte[] text);
+    static native void refuse(long host, long peer, long code, byte[] text);
+    static native void disconnect(long host, long peer, long code, byte[] text);
+    static native long shutdown(long host, long code, byte[] text);
     static native long counter(long host, long peer, byte[] name);
     static native void hostFree(long host);
 }

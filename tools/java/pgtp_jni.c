@@ -29,9 +29,14 @@ JNIEXPORT jint JNICALL JNI_OnLoad(JavaVM *vm, UNUSED void *reserved) {
     JNIEnv *env;
     bool found = (*vm)->GetEnv(vm, (void **)&env, JNI_VERSION_1_6) == JNI_OK &&
                  find(env, &exception, "pgtp/PgtpException", "(I[B)V") &&
-                 find(env, &closed, "pgtp/Event$Closed", "(II[B[JJ)V") &&
+                 find(env, &closed, "pgtp/Event$Closed", "(IJ[B[JJ)V") &&
                  find(env, &event, "pgtp/Event", "(IJ[BIIJJZLpgtp/Event$Closed;)V");
     return found ? JNI_VERSION_1_6 : JNI_ERR;
+}
+
+// Java has no unsigned numbers, and an amount such as an unlimited rate must not turn negative.
+static jlong amount(uint64_t value) {
+    return value > INT64_MAX ? INT64_MAX : (jlong)value;
 }
 
 static jbyteArray array_of(JNIEnv *env, const void *data, size_t length) {
@@ -163,7 +168,7 @@ static jobject closed_of(JNIEnv *env, const PgtpClosed *end) {
     jlongArray ids = text ? (*env)->NewLongArray(env, count) : NULL;
     if (!ids) return NULL;
     (*env)->SetLongArrayRegion(env, ids, 0, count, (const jlong *)end->unacknowledged);
-    return (*env)->NewObject(env, closed.type, closed.make, (jint)end->reason, (jint)end->code, text,
+    return (*env)->NewObject(env, closed.type, closed.make, (jint)end->reason, (jlong)end->code, text,
                              ids, end->has_successor ? (jlong)end->successor : -1);
 }
 
@@ -176,7 +181,7 @@ NATIVE(jobject, poll, jlong host, jint timeout_ms) {
     jbyteArray data = next.closed && !end ? NULL : array_of(env, next.data.data, next.data.length);
     if (!data) return NULL;
     return (*env)->NewObject(env, event.type, event.make, (jint)next.kind, (jlong)next.peer, data,
-                             (jint)next.delivery, (jint)next.channel, (jlong)next.sleep_us,
+                             (jint)next.delivery, (jint)next.channel, amount(next.sleep_us),
                              (jlong)next.id, (jboolean)next.arrived, end);
 }
 
@@ -212,6 +217,8 @@ static void run(void *context) {
     JNIEnv *env = load->env;
     jmethodID method = (*env)->GetMethodID(env, (*env)->GetObjectClass(env, load->runnable), "run", "()V");
     if (method) (*env)->CallVoidMethod(env, load->runnable, method);
+    // JNI demands this before its next call.
+    (*env)->ExceptionCheck(env);
 }
 
 NATIVE(void, whileLoading, jlong host, jobject runnable) {
@@ -225,7 +232,7 @@ NATIVE(void, flush, jlong host) {
 NATIVE(jlong, sendRate, jlong host, jlong peer) {
     uint64_t rate;
     check(env, pgtp_host_send_rate(HANDLE(host), (PgtpPeer)peer, &rate));
-    return (jlong)rate;
+    return amount(rate);
 }
 
 NATIVE(void, rebind, jlong host, jbyteArray address) {
@@ -245,21 +252,21 @@ NATIVE(void, accept, jlong host, jlong peer) {
     check(env, pgtp_host_accept(HANDLE(host), (PgtpPeer)peer));
 }
 
-NATIVE(void, refuse, jlong host, jlong peer, jint code, jbyteArray reason) {
+NATIVE(void, refuse, jlong host, jlong peer, jlong code, jbyteArray reason) {
     BORROW(text, reason, );
     check(env, pgtp_host_refuse(HANDLE(host), (PgtpPeer)peer, (uint32_t)code, text.data));
 }
 
-NATIVE(void, disconnect, jlong host, jlong peer, jint code, jbyteArray reason) {
+NATIVE(void, disconnect, jlong host, jlong peer, jlong code, jbyteArray reason) {
     BORROW(text, reason, );
     check(env, pgtp_host_close(HANDLE(host), (PgtpPeer)peer, (uint32_t)code, text.data));
 }
 
-NATIVE(jlong, shutdown, jlong host, jint code, jbyteArray reason) {
+NATIVE(jlong, shutdown, jlong host, jlong code, jbyteArray reason) {
     BORROW(text, reason, 0);
     size_t unacknowledged;
     check(env, pgtp_host_shutdown(HANDLE(host), (uint32_t)code, text.data, &unacknowledged));
-    return (jlong)unacknowledged;
+    return amount(unacknowledged);
 }
 
 typedef struct {
@@ -269,7 +276,7 @@ typedef struct {
 
 static void pick(void *context, const char *name, uint64_t value) {
     Wanted *wanted = context;
-    if (wanted->name && strcmp(name, wanted->name) == 0) wanted->value = (jlong)value;
+    if (wanted->name && strcmp(name, wanted->name) == 0) wanted->value = amount(value);
 }
 
 NATIVE(jlong, counter, jlong host, jlong peer, jbyteArray name) {

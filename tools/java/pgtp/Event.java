@@ -17,7 +17,7 @@ public final class Event {
     public static final class Closed {
         public final CloseReason reason;
         /** The other game's own code, where it closed or refused. */
-        public final int code;
+        public final long code;
         /** Its own text there, which is untrusted. Otherwise the reason in words. */
         public final String text;
         /** The ids of the reliable messages that may not have arrived. */
@@ -25,7 +25,7 @@ public final class Event {
         /** The peer that this client has started to connect to in its place, a backup, or -1. */
         public final long successor;
 
-        Closed(int reason, int code, byte[] text, long[] unacknowledged, long successor) {
+        Closed(int reason, long code, byte[] text, long[] unacknowledged, long successor) {
             this.reason = CloseReason.values()[reason];
             this.code = code;
             this.text = Native.fromC(text);
