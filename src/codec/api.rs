@@ -72,7 +72,7 @@ pub trait Codec: Send + Sync {
 
 impl AnyEncoder {
     /// A fresh one.
-    pub fn new(codec: &dyn Codec, mode: Mode) -> Result<Self, Error> {
+    pub fn new(codec: &(impl Codec + ?Sized), mode: Mode) -> Result<Self, Error> {
         match mode {
             Mode::Stream => codec.stream_encoder().map(Self::Stream),
             Mode::Datagram => codec.datagram_encoder().map(Self::Datagram),
@@ -83,7 +83,7 @@ impl AnyEncoder {
 
 impl AnyDecoder {
     /// A fresh one.
-    pub fn new(codec: &dyn Codec, mode: Mode) -> Result<Self, Error> {
+    pub fn new(codec: &(impl Codec + ?Sized), mode: Mode) -> Result<Self, Error> {
         match mode {
             Mode::Stream => codec.stream_decoder().map(Self::Stream),
             Mode::Datagram => codec.datagram_decoder().map(Self::Datagram),

@@ -6,8 +6,8 @@
 // Pointers  NULL is an error unless a comment allows it, or it comes with a length of 0. Any other
 //           pointer must be valid for its length. None is kept after the call. Texts are UTF-8.
 // Handles   Each is freed once, with its own function, which takes NULL too. They may be freed in
-//           any order. A handle may move between threads, but serves one at a time. Only a model
-//           or a recorder can serve several at once, in the calls that take it as const.
+//           any order. A handle may move between threads, but serves one at a time. Only a model,
+//           a config or a recorder can serve several at once, in the calls that take it as const.
 // Growth    Later releases add fields at the end of a struct. A call that takes such a struct is an
 //           inline function, which passes your `sizeof` to an export that ends in `_sized`. Fields
 //           that either side lacks count as 0, and to set one that the library lacks is an error.
@@ -46,6 +46,11 @@
 
 // The longest packet that a codec takes.
 #define PGTP_MAX_PACKET 1048576
+
+#define VERIFY_CONNECT 3
+
+// No host has more clients.
+#define MAX_PEERS 4095
 
 // Do not fall back to untrained mix: with no model in common, compress nothing.
 #define PGTP_LINK_MODELS_ONLY 1
@@ -316,7 +321,7 @@ typedef struct {
     uint64_t raw_bytes;
     // Bytes that it sent in their place.
     uint64_t wire_bytes;
-    // Handshakes that were refused because the other host has another model, or the wrong role.
+    // Handshakes that failed because the client has another model, the wrong role, or no hook.
     uint64_t mismatched;
     // Other datagrams that were refused.
     uint64_t undecodable;
@@ -644,9 +649,6 @@ PGTP_API PgtpStatus pgtp_model_from_bytes(const void *data, size_t length, PgtpM
 // Reads a model file, such as `pgtp train` writes.
 PGTP_API PgtpStatus pgtp_model_open(const char *path, PgtpModel **model);
 
-// Writes the model to a new file, whole or not at all. An existing file is an error.
-PGTP_API PgtpStatus pgtp_model_save(const PgtpModel *model, const char *path);
-
 PGTP_API PgtpStatus pgtp_model_info_sized(const PgtpModel *model, PgtpModelInfo *info,
                                           size_t size);
 static inline PgtpStatus pgtp_model_info(const PgtpModel *model, PgtpModelInfo *info) {
@@ -732,6 +734,9 @@ PGTP_API PgtpStatus pgtp_train(PgtpTrainer *trainer, PgtpProgress progress, void
                                PgtpModel **model, const char **warnings);
 
 PGTP_API void pgtp_trainer_free(PgtpTrainer *trainer);
+
+// Writes the model to a new file, whole or not at all. An existing file is an error.
+PGTP_API PgtpStatus pgtp_model_save(const PgtpModel *model, const char *path);
 
 // Drops every connection without a word to its peer. `pgtp_host_shutdown` says goodbye first.
 PGTP_API void pgtp_host_free(PgtpHost *host);
@@ -941,7 +946,8 @@ static inline PgtpStatus pgtp_host_broadcast(PgtpHost *host, const PgtpPeer *pee
                                      sizeof(PgtpSendOptions));
 }
 
-// The bytes a second that may be sent to this peer, after compression and with all headers.
+// The bytes a second that may be sent to this peer, after compression and with all headers. It
+// is UINT64_MAX with congestion control off.
 PGTP_API PgtpStatus pgtp_host_send_rate(const PgtpHost *host, PgtpPeer peer, uint64_t *rate);
 
 // The bytes that wait to be sent to this peer or acknowledged, with 64 more for each message.

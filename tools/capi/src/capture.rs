@@ -4,7 +4,7 @@ use std::ffi::{c_char, c_void};
 use std::fs::File;
 use std::path::Path;
 
-use pgtp::traffic::{Capture, Filter};
+use pgtp::traffic::{self, Capture, Filter};
 
 use crate::argument::{self, PgtpBytes, PgtpDirection, null};
 use crate::status::{Failure, PgtpStatus, Result, guard};
@@ -61,4 +61,13 @@ pub unsafe extern "C" fn pgtp_capture_read(
         });
         read.map_err(|error| Failure::from(error).at(path))
     })
+}
+
+impl From<traffic::Error> for Failure {
+    fn from(error: traffic::Error) -> Self {
+        match error {
+            traffic::Error::Io(error) => error.into(),
+            _ => PgtpStatus::ErrorCapture.because(error),
+        }
+    }
 }

@@ -62,17 +62,33 @@ pub fn trained_level(spec: Spec) -> Result<Level> {
     })
 }
 
+/// With no trait object, the linker drops the decoders from a game that only encodes.
+#[cfg(not(feature = "full"))]
+type AnyCodec = Mix;
+#[cfg(feature = "full")]
+type AnyCodec = dyn Codec;
+
 unsafe fn build(
     codec: *const c_char,
     model: *const PgtpModel,
     direction: MaybeUninit<PgtpDirection>,
-) -> Result<Box<dyn Codec>> {
+) -> Result<Box<AnyCodec>> {
     let spec: Spec = argument::text(codec, "codec")?.parse()?;
     let direction = argument::direction(direction)?;
     Ok(match handle::optional(model, "model")? {
         Some(model) => Box::new(Mix::trained(trained_level(spec)?, &model.model, direction)),
+        #[cfg(not(feature = "full"))]
+        None => Box::new(Mix::new(trained_level(spec)?)),
+        #[cfg(feature = "full")]
         None => spec.build(None),
     })
+}
+
+impl From<AnyEncoder> for PgtpEncoder {
+    fn from(end: AnyEncoder) -> Self {
+        let wire = Scratch::default();
+        Self { end, wire }
+    }
 }
 
 fn is_acked() -> Failure {
@@ -98,18 +114,6 @@ pub unsafe extern "C" fn pgtp_fingerprint(
     })
 }
 
-unsafe fn new_encoder(
-    make: impl FnOnce() -> Result<AnyEncoder>,
-    encoder: *mut *mut PgtpEncoder,
-) -> PgtpStatus {
-    guard(|| {
-        let encoder = argument::result(encoder, "encoder")?;
-        let (end, wire) = (make()?, Scratch::default());
-        *encoder = handle::new(PgtpEncoder { end, wire });
-        Ok(())
-    })
-}
-
 /// `codec` is a name such as "mix", "mix-fast" or "deflate:6". `model` may be NULL. A tag of the
 /// fingerprint takes 4 bytes once in stream mode, 2 in each datagram, and 2 until the first ack.
 #[unsafe(no_mangle)]
@@ -120,15 +124,10 @@ pub unsafe extern "C" fn pgtp_encoder_new(
     direction: MaybeUninit<PgtpDirection>,
     encoder: *mut *mut PgtpEncoder,
 ) -> PgtpStatus {
-    new_encoder(
-        || {
-            Ok(AnyEncoder::new(
-                &*build(codec, model, direction)?,
-                self::mode(mode)?,
-            )?)
-        },
-        encoder,
-    )
+    handle::create(encoder, "encoder", || {
+        let codec = build(codec, model, direction)?;
+        Ok(AnyEncoder::new(&*codec, self::mode(mode)?)?.into())
+    })
 }
 
 /// The same without the tag, for ends that have compared pgtp_fingerprint.
@@ -140,10 +139,10 @@ pub unsafe extern "C" fn pgtp_encoder_new_bare(
     direction: MaybeUninit<PgtpDirection>,
     encoder: *mut *mut PgtpEncoder,
 ) -> PgtpStatus {
-    new_encoder(
-        || Ok(build(codec, model, direction)?.bare_encoder(self::mode(mode)?)?),
-        encoder,
-    )
+    handle::create(encoder, "encoder", || {
+        let codec = build(codec, model, direction)?;
+        Ok(codec.bare_encoder(self::mode(mode)?)?.into())
+    })
 }
 
 /// Compresses a packet in stream or datagram mode. `wire` lasts until the encoder's next packet.
@@ -207,17 +206,6 @@ pub unsafe extern "C" fn pgtp_encoder_free(encoder: *mut PgtpEncoder) {
     handle::free(encoder);
 }
 
-unsafe fn new_decoder(
-    make: impl FnOnce() -> Result<AnyDecoder>,
-    decoder: *mut *mut PgtpDecoder,
-) -> PgtpStatus {
-    guard(|| {
-        let decoder = argument::result(decoder, "decoder")?;
-        *decoder = handle::new(PgtpDecoder(make()?));
-        Ok(())
-    })
-}
-
 /// Takes the same arguments as the encoder did. `direction` is the way that the packets travel.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pgtp_decoder_new(
@@ -227,15 +215,10 @@ pub unsafe extern "C" fn pgtp_decoder_new(
     direction: MaybeUninit<PgtpDirection>,
     decoder: *mut *mut PgtpDecoder,
 ) -> PgtpStatus {
-    new_decoder(
-        || {
-            Ok(AnyDecoder::new(
-                &*build(codec, model, direction)?,
-                self::mode(mode)?,
-            )?)
-        },
-        decoder,
-    )
+    handle::create(decoder, "decoder", || {
+        let codec = build(codec, model, direction)?;
+        Ok(PgtpDecoder(AnyDecoder::new(&*codec, self::mode(mode)?)?))
+    })
 }
 
 /// For a bare encoder. With another fingerprint it decodes to wrong bytes.
@@ -247,10 +230,10 @@ pub unsafe extern "C" fn pgtp_decoder_new_bare(
     direction: MaybeUninit<PgtpDirection>,
     decoder: *mut *mut PgtpDecoder,
 ) -> PgtpStatus {
-    new_decoder(
-        || Ok(build(codec, model, direction)?.bare_decoder(self::mode(mode)?)?),
-        decoder,
-    )
+    handle::create(decoder, "decoder", || {
+        let codec = build(codec, model, direction)?;
+        Ok(PgtpDecoder(codec.bare_decoder(self::mode(mode)?)?))
+    })
 }
 
 /// Decodes a packet into `buffer`, in stream or datagram mode. A byte of hostile input can decode

@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::argument::{invalid, null};
+use crate::argument::{self, invalid, null};
 use crate::status::{Failure, PgtpStatus, Result, guard};
 
 const IDLE: u8 = 0;
@@ -30,6 +30,19 @@ pub fn new<T: 'static>(value: T) -> *mut T {
         state: IDLE.into(),
     };
     Box::into_raw(Box::new(Slot { label, value })).cast()
+}
+
+/// The body of a call that makes a handle.
+pub unsafe fn create<T: 'static>(
+    place: *mut *mut T,
+    name: &str,
+    make: impl FnOnce() -> Result<T>,
+) -> PgtpStatus {
+    guard(|| {
+        let place = argument::result(place, name)?;
+        *place = new(make()?);
+        Ok(())
+    })
 }
 
 #[inline]

@@ -7,22 +7,29 @@
 //! [`argument`], [`growable`] and [`handle`], which read and write through the caller's pointers.
 
 #![allow(unsafe_op_in_unsafe_fn, clippy::missing_safety_doc)]
+#![cfg_attr(not(feature = "full"), allow(dead_code))]
 
 #[cfg(panic = "abort")]
 compile_error!("the C interface turns panics into errors, which needs `panic = \"unwind\"`");
 
 mod argument;
+#[cfg(feature = "full")]
 mod capture;
 mod codec;
+#[cfg(feature = "full")]
 mod enet;
+#[cfg(feature = "full")]
 mod file;
 mod growable;
 mod handle;
 mod link;
 mod model;
+#[cfg(feature = "full")]
 mod recorder;
 mod status;
+#[cfg(feature = "full")]
 mod trainer;
+#[cfg(feature = "full")]
 mod transport;
 
 use std::ffi::c_char;

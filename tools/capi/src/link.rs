@@ -51,8 +51,7 @@ pub unsafe extern "C" fn pgtp_link_new(
     flags: u32,
     link: *mut *mut PgtpLink,
 ) -> PgtpStatus {
-    guard(|| {
-        let place = argument::result(link, "link")?;
+    handle::create(link, "link", || {
         if flags & !(PGTP_LINK_MODELS_ONLY | PGTP_LINK_FULL_HEADERS) != 0 {
             return Err(invalid(format_args!(
                 "`flags` has unknown bits: {flags:#x}"
@@ -75,12 +74,11 @@ pub unsafe extern "C" fn pgtp_link_new(
         if flags & PGTP_LINK_FULL_HEADERS != 0 {
             link = link.with_full_headers();
         }
-        *place = handle::new(PgtpLink {
+        Ok(PgtpLink {
             link,
             models: count,
             datagram: Scratch::default(),
-        });
-        Ok(())
+        })
     })
 }
 

@@ -2,13 +2,12 @@
 
 use std::ffi::{CString, c_char, c_void};
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::Read;
 use std::path::Path;
 
 use pgtp::codec::mix::Model;
 
 use crate::argument::{self, PgtpBytes};
-use crate::file::{self, Readers};
 use crate::status::{PgtpStatus, Result, c_text, guard};
 use crate::{growable, handle};
 
@@ -48,10 +47,8 @@ pub unsafe extern "C" fn pgtp_model_from_bytes(
     length: usize,
     model: *mut *mut PgtpModel,
 ) -> PgtpStatus {
-    guard(|| {
-        let model = argument::result(model, "model")?;
-        *model = handle::new(Model::from_bytes(argument::bytes(data, length, "data")?)?.into());
-        Ok(())
+    handle::create(model, "model", || {
+        Ok(Model::from_bytes(argument::bytes(data, length, "data")?)?.into())
     })
 }
 
@@ -61,11 +58,9 @@ pub unsafe extern "C" fn pgtp_model_open(
     path: *const c_char,
     model: *mut *mut PgtpModel,
 ) -> PgtpStatus {
-    guard(|| {
-        let model = argument::result(model, "model")?;
+    handle::create(model, "model", || {
         let path = argument::path(path, "path")?;
-        *model = handle::new(read(path).map_err(|failure| failure.at(path))?.into());
-        Ok(())
+        Ok(read(path).map_err(|failure| failure.at(path))?.into())
     })
 }
 
@@ -74,19 +69,6 @@ fn read(path: &Path) -> Result<Model> {
     let mut file = File::open(path)?.take(2 * Model::MAX_BYTES as u64);
     file.read_to_end(&mut bytes)?;
     Ok(Model::from_bytes(&bytes)?)
-}
-
-/// Writes the model to a new file, whole or not at all. An existing file is an error.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn pgtp_model_save(
-    model: *const PgtpModel,
-    path: *const c_char,
-) -> PgtpStatus {
-    guard(|| {
-        let bytes = handle::shared(model, "model")?.model.as_bytes();
-        let path = argument::path(path, "path")?;
-        file::create(path, Readers::Anyone, |mut file| Ok(file.write_all(bytes)?))
-    })
 }
 
 #[unsafe(no_mangle)]

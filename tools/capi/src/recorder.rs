@@ -100,14 +100,12 @@ pub unsafe extern "C" fn pgtp_recorder_new_sized(
     recorder: *mut *mut PgtpRecorder,
     size: usize,
 ) -> PgtpStatus {
-    guard(|| {
-        let recorder = argument::result(recorder, "recorder")?;
+    handle::create(recorder, "recorder", || {
         let path = argument::path(path, "path")?;
         let config = growable::value(config, size, "config")?;
         let made = Recorder::create(path, config.unwrap_or_default().into());
         let made = made.map_err(|error| Failure::from(error).at(path))?;
-        *recorder = handle::new(PgtpRecorder(Some(made.into())));
-        Ok(())
+        Ok(PgtpRecorder(Some(made.into())))
     })
 }
 

@@ -7,9 +7,9 @@ use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
+use pgtp::codec;
 use pgtp::codec::link::LinkError;
 use pgtp::codec::mix::ModelError;
-use pgtp::{codec, measure, net, traffic, transport};
 
 /// How a call went. Errors are negative, and later releases may add more.
 #[repr(i32)]
@@ -175,51 +175,5 @@ impl From<LinkError> for Failure {
 impl From<ModelError> for Failure {
     fn from(error: ModelError) -> Self {
         PgtpStatus::ErrorModel.because(error)
-    }
-}
-
-impl From<traffic::Error> for Failure {
-    fn from(error: traffic::Error) -> Self {
-        match error {
-            traffic::Error::Io(error) => error.into(),
-            _ => PgtpStatus::ErrorCapture.because(error),
-        }
-    }
-}
-
-impl From<measure::Error> for Failure {
-    fn from(error: measure::Error) -> Self {
-        match error {
-            measure::Error::Capture { cause, .. } => cause.into(),
-            _ => PgtpStatus::ErrorTraining.because(error),
-        }
-    }
-}
-
-impl From<transport::Error> for Failure {
-    fn from(error: transport::Error) -> Self {
-        use transport::Error as E;
-        match error {
-            E::NotConnected => PgtpStatus::ErrorNotConnected,
-            E::QueueFull => PgtpStatus::ErrorQueueFull,
-            E::TooLong { .. } | E::TokenTooLong(_) | E::StateTooLong { .. } => {
-                PgtpStatus::ErrorTooLong
-            }
-            E::AddressInUse | E::NotServer | E::NotWaiting | E::NotSealed | E::NotDrained => {
-                PgtpStatus::ErrorState
-            }
-            _ => PgtpStatus::ErrorArgument,
-        }
-        .because(error)
-    }
-}
-
-impl From<net::Error> for Failure {
-    fn from(error: net::Error) -> Self {
-        match error {
-            net::Error::Io(error) => error.into(),
-            net::Error::Transport(error) => error.into(),
-            _ => PgtpStatus::ErrorNotConnected.because(error),
-        }
     }
 }

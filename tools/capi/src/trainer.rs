@@ -2,6 +2,7 @@
 
 use std::ffi::{CString, c_char, c_void};
 use std::fs::File;
+use std::io::Write;
 use std::mem::{self, MaybeUninit};
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
@@ -9,11 +10,12 @@ use std::time::Duration;
 
 use pgtp::codec::Mode;
 use pgtp::codec::mix::{Level, Model, Progress, Secrets, TrainError, Trainer};
-use pgtp::measure::TrainingSet;
+use pgtp::measure::{self, TrainingSet};
 use pgtp::traffic::Capture;
 
 use crate::argument::{self, PgtpDirection, invalid};
 use crate::codec::{self, PgtpMode};
+use crate::file::{self, Readers};
 use crate::model::PgtpModel;
 use crate::status::{Failure, PgtpStatus, Result, c_text, guard};
 use crate::{capture, handle};
@@ -105,17 +107,15 @@ pub unsafe extern "C" fn pgtp_trainer_new(
     label: *const c_char,
     trainer: *mut *mut PgtpTrainer,
 ) -> PgtpStatus {
-    guard(|| {
-        let trainer = argument::result(trainer, "trainer")?;
+    handle::create(trainer, "trainer", || {
         let label = argument::text(label, "label")?.to_owned();
         if label.len() > Model::MAX_LABEL {
             return Err(invalid(TrainError::LabelTooLong));
         }
-        *trainer = handle::new(PgtpTrainer {
+        Ok(PgtpTrainer {
             label,
             ..PgtpTrainer::default()
-        });
-        Ok(())
+        })
     })
 }
 
@@ -213,4 +213,26 @@ pub unsafe extern "C" fn pgtp_train(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pgtp_trainer_free(trainer: *mut PgtpTrainer) {
     handle::free(trainer);
+}
+
+/// Writes the model to a new file, whole or not at all. An existing file is an error.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pgtp_model_save(
+    model: *const PgtpModel,
+    path: *const c_char,
+) -> PgtpStatus {
+    guard(|| {
+        let bytes = handle::shared(model, "model")?.model.as_bytes();
+        let path = argument::path(path, "path")?;
+        file::create(path, Readers::Anyone, |mut file| Ok(file.write_all(bytes)?))
+    })
+}
+
+impl From<measure::Error> for Failure {
+    fn from(error: measure::Error) -> Self {
+        match error {
+            measure::Error::Capture { cause, .. } => cause.into(),
+            _ => PgtpStatus::ErrorTraining.because(error),
+        }
+    }
 }

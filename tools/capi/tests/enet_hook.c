@@ -122,13 +122,16 @@ static void beats_the_range_coder(void) {
 static void only_matching_hosts_connect(void) {
     const struct {
         PgtpEnetRole server, client;
-        // NULL is ENet's range coder.
+        // The client's, or NULL for no hook.
         const PgtpModel *model;
-        bool connects;
+        bool connects, range_coder;
     } cases[] = {
-        {SERVER, CLIENT, new_model, true},  {PGTP_ENET_ROLE_PEER, PGTP_ENET_ROLE_PEER, new_model, true},
-        {SERVER, CLIENT, old_model, false}, {SERVER, SERVER, new_model, false},
-        {SERVER, CLIENT, NULL, false},
+        {SERVER, CLIENT, new_model, true, false},
+        {PGTP_ENET_ROLE_PEER, PGTP_ENET_ROLE_PEER, new_model, true, false},
+        {SERVER, CLIENT, old_model, false, false},
+        {SERVER, SERVER, new_model, false, false},
+        {SERVER, CLIENT, NULL, false, false},
+        {SERVER, CLIENT, NULL, false, true},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
         ENetHost *server = loopback_host(1), *client = loopback_host(1);
@@ -136,9 +139,9 @@ static void only_matching_hosts_connect(void) {
         server->checksum = client->checksum = enet_crc32;
         PgtpEnet *hook = install(server, new_model, cases[i].server);
         if (cases[i].model) install(client, cases[i].model, cases[i].client);
-        if (!cases[i].model) install_range_coder(client);
+        if (cases[i].range_coder) install_range_coder(client);
         CHECK((join(client, server, &peer) != NULL) == cases[i].connects);
-        if (cases[i].model) CHECK((stats_of(hook).mismatched == 0) == cases[i].connects);
+        if (!cases[i].range_coder) CHECK((stats_of(hook).mismatched == 0) == cases[i].connects);
         enet_host_destroy(server);
         enet_host_destroy(client);
     }

@@ -4,10 +4,14 @@
 //! must be shorter than the command itself, or ENet sends the command instead: it leaves out six
 //! bytes that are always zero, and adds five.
 
+use std::collections::VecDeque;
+
 use pgtp::codec::mix::{Level, Mix, Model};
 use pgtp::codec::{Bare, Codec, DatagramDecoder, DatagramEncoder, Direction, Error};
 
-use super::protocol::{HANDSHAKE_ZEROS, is_handshake};
+use super::protocol::{
+    HANDSHAKE_ZEROS, MAX_PEERS, VERIFY_CONNECT, connect_id, first_command, is_handshake,
+};
 
 /// `mix` starts only raw packets with this, and those are never shorter, so never sent.
 const HANDSHAKE: u8 = 0xff;
@@ -17,6 +21,8 @@ pub struct Hook {
     decoder: Box<dyn DatagramDecoder>,
     own_mark: [u8; 5],
     peer_mark: [u8; 5],
+    /// Those of the latest handshakes that came with the mark.
+    connect_ids: VecDeque<[u8; 4]>,
     wire: Vec<u8>,
 }
 
@@ -37,8 +43,15 @@ impl Hook {
             decoder: Bare(&mix(receives)).datagram_decoder()?,
             own_mark: mark(sends),
             peer_mark: mark(receives),
+            connect_ids: VecDeque::new(),
             wire: Vec::new(),
         })
+    }
+
+    /// ENet shows the hook no uncompressed datagram, so a client with no hook shows only in the answer.
+    pub fn answers_unhooked_client(&self, commands: &[u8]) -> bool {
+        first_command(commands) == Some(VERIFY_CONNECT)
+            && connect_id(commands).is_some_and(|id| !self.connect_ids.contains(&id))
     }
 
     /// The length in `out`, if it is shorter than `commands`.
@@ -74,7 +87,11 @@ impl Hook {
         if input.first() == Some(&HANDSHAKE) {
             let rest = input.strip_prefix(&self.peer_mark);
             let length = read_handshake(rest.ok_or(Refusal::Mismatch)?, out);
-            return length.ok_or(Refusal::Undecodable);
+            let length = length.ok_or(Refusal::Undecodable)?;
+            self.connect_ids.truncate(MAX_PEERS);
+            self.connect_ids
+                .push_front(connect_id(&out[..length]).unwrap_or_default());
+            return Ok(length);
         }
         match self.decoder.decode(input, out) {
             // Only another compressor's output can decode to a handshake.

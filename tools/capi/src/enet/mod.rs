@@ -50,7 +50,7 @@ pub struct PgtpEnetStats {
     raw_bytes: u64,
     /// Bytes that it sent in their place.
     wire_bytes: u64,
-    /// Handshakes that were refused because the other host has another model, or the wrong role.
+    /// Handshakes that failed because the client has another model, the wrong role, or no hook.
     mismatched: u64,
     /// Other datagrams that were refused.
     undecodable: u64,
@@ -76,6 +76,8 @@ impl PgtpEnet {
         if let Some((recorder, connection)) = &self.recording {
             recorder.record(*connection, self.sends, commands);
         }
+        let unhooked = |hook: &Hook| hook.answers_unhooked_client(commands);
+        self.stats.mismatched += u64::from(self.hook.as_ref().is_some_and(unhooked));
         let hook = self.hook.as_mut();
         let length = hook.and_then(|hook| hook.compress(commands, out));
         self.stats.raw_bytes += commands.len() as u64;
@@ -101,10 +103,8 @@ pub unsafe extern "C" fn pgtp_enet_new(
     role: MaybeUninit<PgtpEnetRole>,
     hook: *mut *mut PgtpEnet,
 ) -> PgtpStatus {
-    guard(|| {
-        let hook = argument::result(hook, "hook")?;
-        *hook = handle::new(PgtpEnet::new(role, Some(handle::shared(model, "model")?))?);
-        Ok(())
+    handle::create(hook, "hook", || {
+        PgtpEnet::new(role, Some(handle::shared(model, "model")?))
     })
 }
 
@@ -114,11 +114,7 @@ pub unsafe extern "C" fn pgtp_enet_new_plain(
     role: MaybeUninit<PgtpEnetRole>,
     hook: *mut *mut PgtpEnet,
 ) -> PgtpStatus {
-    guard(|| {
-        let hook = argument::result(hook, "hook")?;
-        *hook = handle::new(PgtpEnet::new(role, None)?);
-        Ok(())
-    })
+    handle::create(hook, "hook", || PgtpEnet::new(role, None))
 }
 
 /// Records exactly what ENet gives the hook to compress; a NULL `recorder` stops that. ENet does

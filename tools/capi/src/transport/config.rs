@@ -196,11 +196,7 @@ pub(super) unsafe fn tap(recorder: *const PgtpRecorder) -> Result<Option<Arc<dyn
 /// The defaults: sealed, not compressed, one channel, and the game is asked about each client.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pgtp_config_new(config: *mut *mut PgtpConfig) -> PgtpStatus {
-    guard(|| {
-        let config = argument::result(config, "config")?;
-        *config = handle::new(PgtpConfig::default());
-        Ok(())
-    })
+    handle::create(config, "config", || Ok(PgtpConfig::default()))
 }
 
 /// Changes a setting, such as "channels" or "timeout_ms"; docs/c.md lists them. Limits are checked

@@ -87,6 +87,10 @@ impl End {
     }
 }
 
+unsafe fn with_bare(host: *mut PgtpHost, call: impl FnOnce(&mut Bare) -> Result) -> PgtpStatus {
+    guard(|| call(handle::exclusive(host, "host")?.end.as_bare()?))
+}
+
 /// A server with no socket and no clock. The arguments are as for `pgtp_host_listen`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pgtp_endpoint_server(
@@ -94,12 +98,10 @@ pub unsafe extern "C" fn pgtp_endpoint_server(
     secret_key: *const c_char,
     host: *mut *mut PgtpHost,
 ) -> PgtpStatus {
-    guard(|| {
-        let host = argument::result(host, "host")?;
+    handle::create(host, "host", || {
         let PgtpConfig { config, sealing } = PgtpConfig::or_default(config)?;
         let endpoint = Endpoint::server(config, sealing.identity(secret_key)?)?;
-        *host = handle::new(PgtpHost::new(End::bare(endpoint), sealing));
-        Ok(())
+        Ok(PgtpHost::new(End::bare(endpoint), sealing))
     })
 }
 
@@ -109,19 +111,17 @@ pub unsafe extern "C" fn pgtp_endpoint_client(
     config: *const PgtpConfig,
     host: *mut *mut PgtpHost,
 ) -> PgtpStatus {
-    guard(|| {
-        let host = argument::result(host, "host")?;
+    handle::create(host, "host", || {
         let PgtpConfig { config, sealing } = PgtpConfig::or_default(config)?;
-        *host = handle::new(PgtpHost::new(End::bare(Endpoint::client(config)?), sealing));
-        Ok(())
+        Ok(PgtpHost::new(End::bare(Endpoint::client(config)?), sealing))
     })
 }
 
 /// Sets the time for the calls that follow, since a moment of your choice. It starts at 0.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pgtp_endpoint_set_time(host: *mut PgtpHost, now_us: u64) -> PgtpStatus {
-    guard(|| {
-        handle::exclusive(host, "host")?.end.as_bare()?.now = Duration::from_micros(now_us);
+    with_bare(host, |bare| {
+        bare.now = Duration::from_micros(now_us);
         Ok(())
     })
 }
@@ -131,9 +131,7 @@ pub unsafe extern "C" fn pgtp_endpoint_set_time(host: *mut PgtpHost, now_us: u64
 /// of the date.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pgtp_endpoint_set_date(host: *mut PgtpHost, date_us: u64) -> PgtpStatus {
-    guard(|| {
-        let mut host = handle::exclusive(host, "host")?;
-        let bare = host.end.as_bare()?;
+    with_bare(host, |bare| {
         let date = UNIX_EPOCH.checked_add(Duration::from_micros(date_us));
         bare.epoch = date.and_then(|date| date.checked_sub(bare.now));
         if let Some(date) = date {
@@ -150,12 +148,8 @@ pub unsafe extern "C" fn pgtp_endpoint_set_address(
     host: *mut PgtpHost,
     address: *const c_char,
 ) -> PgtpStatus {
-    guard(|| {
-        let mut host = handle::exclusive(host, "host")?;
-        host.end
-            .as_bare()?
-            .endpoint
-            .set_local_addr(numeric_address(address)?);
+    with_bare(host, |bare| {
+        bare.endpoint.set_local_addr(numeric_address(address)?);
         Ok(())
     })
 }
@@ -167,12 +161,8 @@ pub unsafe extern "C" fn pgtp_endpoint_set_loading(
     host: *mut PgtpHost,
     loading: PgtpBool,
 ) -> PgtpStatus {
-    guard(|| {
-        handle::exclusive(host, "host")?
-            .end
-            .as_bare()?
-            .endpoint
-            .set_loading(loading != 0);
+    with_bare(host, |bare| {
+        bare.endpoint.set_loading(loading != 0);
         Ok(())
     })
 }
@@ -184,13 +174,8 @@ pub unsafe extern "C" fn pgtp_endpoint_shut_down(
     code: u32,
     text: *const c_char,
 ) -> PgtpStatus {
-    guard(|| {
-        let text = argument::text(text, "text")?;
-        handle::exclusive(host, "host")?
-            .end
-            .as_bare()?
-            .endpoint
-            .shut_down(code, text);
+    with_bare(host, |bare| {
+        bare.endpoint.shut_down(code, argument::text(text, "text")?);
         Ok(())
     })
 }

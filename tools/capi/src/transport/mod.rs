@@ -15,11 +15,11 @@ mod stats;
 use std::time::{Duration, SystemTime};
 
 use foldhash::HashMap;
-use pgtp::net::Host;
+use pgtp::net::{self, Host};
 use pgtp::transport::{Endpoint, Error, PeerId};
 
-use crate::handle;
-use crate::status::Result;
+use crate::status::{Failure, PgtpStatus, Result, guard};
+use crate::{argument, handle};
 use config::Sealing;
 use event::Lent;
 
@@ -101,8 +101,53 @@ impl PgtpHost {
     }
 }
 
+/// The body of a call that gives one fact of an open connection.
+unsafe fn ask<T: Default>(
+    host: *const PgtpHost,
+    peer: PgtpPeer,
+    (place, name): (*mut T, &str),
+    question: impl FnOnce(&Endpoint, PeerId) -> Option<T>,
+) -> PgtpStatus {
+    guard(|| {
+        let (place, host) = (
+            argument::result(place, name)?,
+            handle::shared(host, "host")?,
+        );
+        *place = question(host.endpoint(), host.find(peer)?).ok_or(Error::NotConnected)?;
+        Ok(())
+    })
+}
+
 /// Drops every connection without a word to its peer. `pgtp_host_shutdown` says goodbye first.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pgtp_host_free(host: *mut PgtpHost) {
     handle::free(host);
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        use Error as E;
+        match error {
+            E::NotConnected => PgtpStatus::ErrorNotConnected,
+            E::QueueFull => PgtpStatus::ErrorQueueFull,
+            E::TooLong { .. } | E::TokenTooLong(_) | E::StateTooLong { .. } => {
+                PgtpStatus::ErrorTooLong
+            }
+            E::AddressInUse | E::NotServer | E::NotWaiting | E::NotSealed | E::NotDrained => {
+                PgtpStatus::ErrorState
+            }
+            _ => PgtpStatus::ErrorArgument,
+        }
+        .because(error)
+    }
+}
+
+impl From<net::Error> for Failure {
+    fn from(error: net::Error) -> Self {
+        match error {
+            net::Error::Io(error) => error.into(),
+            net::Error::Transport(error) => error.into(),
+            _ => PgtpStatus::ErrorNotConnected.because(error),
+        }
+    }
 }

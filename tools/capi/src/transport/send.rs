@@ -4,9 +4,9 @@ use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::time::Duration;
 
-use pgtp::transport::{Delivery, Error, SendOptions};
+use pgtp::transport::{Delivery, Endpoint, Error, SendOptions};
 
-use super::{PGTP_ALL_PEERS, PgtpHost, PgtpPeer};
+use super::{PGTP_ALL_PEERS, PgtpHost, PgtpPeer, ask};
 use crate::argument::{self, Choice, PgtpBool, invalid};
 use crate::status::{PgtpStatus, Result, guard};
 use crate::{growable, handle};
@@ -192,24 +192,15 @@ pub unsafe extern "C" fn pgtp_host_broadcast_sized(
     })
 }
 
-/// The bytes a second that may be sent to this peer, after compression and with all headers.
+/// The bytes a second that may be sent to this peer, after compression and with all headers. It
+/// is UINT64_MAX with congestion control off.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pgtp_host_send_rate(
     host: *const PgtpHost,
     peer: PgtpPeer,
     rate: *mut u64,
 ) -> PgtpStatus {
-    guard(|| {
-        let (rate, host) = (
-            argument::result(rate, "rate")?,
-            handle::shared(host, "host")?,
-        );
-        *rate = host
-            .endpoint()
-            .send_rate(host.find(peer)?)
-            .ok_or(Error::NotConnected)?;
-        Ok(())
-    })
+    ask(host, peer, (rate, "rate"), Endpoint::send_rate)
 }
 
 /// The bytes that wait to be sent to this peer or acknowledged, with 64 more for each message.
@@ -219,15 +210,5 @@ pub unsafe extern "C" fn pgtp_host_unsent(
     peer: PgtpPeer,
     bytes: *mut usize,
 ) -> PgtpStatus {
-    guard(|| {
-        let (bytes, host) = (
-            argument::result(bytes, "bytes")?,
-            handle::shared(host, "host")?,
-        );
-        *bytes = host
-            .endpoint()
-            .unsent(host.find(peer)?)
-            .ok_or(Error::NotConnected)?;
-        Ok(())
-    })
+    ask(host, peer, (bytes, "bytes"), Endpoint::unsent)
 }

@@ -29,14 +29,12 @@ pub unsafe extern "C" fn pgtp_host_listen(
     secret_key: *const c_char,
     host: *mut *mut PgtpHost,
 ) -> PgtpStatus {
-    guard(|| {
-        let host = argument::result(host, "host")?;
+    handle::create(host, "host", || {
         let PgtpConfig { config, sealing } = PgtpConfig::or_default(config)?;
         let address = argument::text(address, "address")?;
         let made = Host::listen(address, config, sealing.identity(secret_key)?);
         let made = made.map_err(|error| Failure::from(error).at(address.as_ref()))?;
-        *host = handle::new(PgtpHost::new(End::Socket(made), sealing));
-        Ok(())
+        Ok(PgtpHost::new(End::Socket(made), sealing))
     })
 }
 
