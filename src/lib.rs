@@ -23,6 +23,10 @@ pub mod traffic;
 pub mod transport;
 
 pub use common::IPV4_UDP_HEADERS;
+// For the C interface.
+#[cfg(any(feature = "capture", feature = "net"))]
+#[doc(hidden)]
+pub use common::create_private;
 
 /// The manual's code.
 #[cfg(all(doctest, feature = "cli"))]

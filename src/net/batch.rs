@@ -1,14 +1,15 @@
 //! Buffers for many datagrams in one system call.
 
 use std::cell::Cell;
-use std::io::{self, IoSliceMut};
+use std::io::{self, ErrorKind, IoSliceMut};
+use std::mem::MaybeUninit;
 use std::net::{IpAddr, SocketAddr};
 use std::ops::Range;
 
-use quinn_udp::{BATCH_SIZE, RecvMeta, Transmit, UdpSocketState};
+use quinn_udp::{BATCH_SIZE, RecvMeta};
 use socket2::SockRef;
 
-use super::socket::MAX_SEND;
+use super::socket::{Extras, MAX_SEND, concerns_one_peer, is_busy};
 use crate::transport::Route;
 
 /// Any datagram fits, so none is ever cut to a length that looks valid.
@@ -29,24 +30,39 @@ thread_local! {
 impl Incoming {
     /// Lends this thread's buffers to `work`.
     pub fn with(work: impl FnOnce(&mut Self)) {
-        let mut incoming = SPARE.take().unwrap_or_else(|| Box::new(Self::new()));
+        let mut incoming = SPARE.take().unwrap_or_else(|| {
+            Box::new(Self {
+                bytes: vec![0; SLOTS * SLOT].into(),
+                meta: [RecvMeta::default(); SLOTS],
+                filled: 0,
+            })
+        });
         work(&mut incoming);
         SPARE.set(Some(incoming));
     }
 
-    fn new() -> Self {
-        Self {
-            bytes: vec![0; SLOTS * SLOT].into(),
-            meta: [RecvMeta::default(); SLOTS],
-            filled: 0,
-        }
-    }
-
-    pub fn receive(&mut self, udp: &UdpSocketState, socket: SockRef) -> io::Result<()> {
+    pub fn receive(&mut self, socket: SockRef, extras: &Extras) -> io::Result<()> {
+        self.filled = 0;
         let mut slots = self.bytes.chunks_mut(SLOT);
         let mut buffers: [_; SLOTS] =
             std::array::from_fn(|_| IoSliceMut::new(slots.next().unwrap_or_default()));
-        self.filled = udp.recv((&*socket).into(), &mut buffers, &mut self.meta)?;
+        let batch =
+            (extras.as_ref()).map(|it| it.recv((&*socket).into(), &mut buffers, &mut self.meta));
+        self.filled = match batch {
+            Some(Ok(filled)) => filled,
+            Some(Err(error)) if is_busy(&error) || concerns_one_peer(&error) => return Err(error),
+            // The system may lack that call, and still have the oldest.
+            _ => self.receive_plain(socket).map(|()| 1)?,
+        };
+        Ok(())
+    }
+
+    fn receive_plain(&mut self, socket: SockRef) -> io::Result<()> {
+        // SAFETY: `recv_from` promises to write only initialised bytes.
+        let slot = unsafe { &mut *(&raw mut self.bytes[..SLOT] as *mut [MaybeUninit<u8>]) };
+        let ((length, sender), meta) = (socket.recv_from(slot)?, &mut self.meta[0]);
+        (meta.len, meta.stride, meta.dst_ip) = (length, length, None);
+        meta.addr = sender.as_socket().ok_or(ErrorKind::NotConnected)?;
         Ok(())
     }
 
@@ -80,8 +96,8 @@ impl Outgoing {
         self.waiting.is_empty()
     }
 
-    /// Takes a batch from `next`, for a socket of this family.
-    pub fn fill(&mut self, ipv6: bool, mut next: impl FnMut(&mut Vec<u8>) -> Option<Route>) {
+    /// Takes a batch from `next`, for a socket at this address.
+    pub fn fill(&mut self, own: SocketAddr, mut next: impl FnMut(&mut Vec<u8>) -> Option<Route>) {
         self.waiting = 0..0;
         while self.waiting.end < MAX_SEND {
             if self.datagrams.len() == self.waiting.end {
@@ -92,37 +108,41 @@ impl Outgoing {
             let Some(next) = next(bytes) else {
                 return;
             };
-            *route = Route {
-                remote: for_family(next.remote, ipv6),
-                ..next
-            };
+            *route = for_socket(next, own);
             self.waiting.end += 1;
         }
     }
 
-    /// Keeps those that wait for a new socket, of this family.
-    pub fn readdress(&mut self, ipv6: bool) {
+    /// Keeps those that wait for a new socket, at this address.
+    pub fn readdress(&mut self, own: SocketAddr) {
         for (route, _) in &mut self.datagrams[self.waiting.clone()] {
-            *route = for_family(route.remote, ipv6).into();
+            *route = for_socket(route.remote.into(), own);
         }
     }
 
-    /// Sends one or more of those that wait. An error is about the first, which still waits.
-    pub fn send(&mut self, udp: &UdpSocketState, socket: SockRef) -> io::Result<()> {
-        self.waiting.start += match &self.datagrams[self.waiting.clone()] {
-            #[cfg(any(target_os = "linux", target_os = "android"))]
-            batch @ [_, _, ..] => super::sendmmsg::send(&socket, batch)?,
-            [(route, contents), ..] => {
-                let transmit = Transmit {
-                    destination: route.remote,
-                    ecn: None,
-                    contents,
-                    segment_size: None,
-                    src_ip: route.local,
-                };
-                udp.try_send((&*socket).into(), &transmit).map(|()| 1)?
-            }
-            [] => 0,
+    /// Sends one or more of those that wait, which some must. An error is about the first, which still
+    /// waits.
+    pub fn send(&mut self, socket: SockRef, _extras: &Extras) -> io::Result<()> {
+        let batch = &self.datagrams[self.waiting.clone()];
+        let (route, contents) = &batch[0];
+        #[cfg(any(target_os = "linux", target_os = "android", target_vendor = "apple"))]
+        let sent = Some(super::sendmsg::send(&socket, batch));
+        #[cfg(not(any(target_os = "linux", target_os = "android", target_vendor = "apple")))]
+        let sent = route.local.and(_extras.as_ref()).map(|extras| {
+            let transmit = quinn_udp::Transmit {
+                destination: route.remote,
+                ecn: None,
+                contents,
+                segment_size: None,
+                src_ip: route.local,
+            };
+            extras.try_send((&*socket).into(), &transmit).map(|()| 1)
+        });
+        self.waiting.start += match sent {
+            Some(Ok(count)) => count,
+            Some(Err(error)) if is_busy(&error) => return Err(error),
+            // The system may refuse the call or the source, and still take the datagram.
+            _ => socket.send_to(contents, &route.remote.into()).map(|_| 1)?,
         };
         Ok(())
     }
@@ -139,11 +159,13 @@ impl Outgoing {
     }
 }
 
-/// An IPv6 socket names IPv4 addresses in their mapped form.
-fn for_family(mut address: SocketAddr, ipv6: bool) -> SocketAddr {
-    match address.ip().to_canonical() {
-        IpAddr::V4(ip) if ipv6 => address.set_ip(ip.to_ipv6_mapped().into()),
-        ip => address.set_ip(ip),
+fn for_socket(Route { mut remote, local }: Route, own: SocketAddr) -> Route {
+    // An IPv6 socket names IPv4 addresses in their mapped form.
+    match remote.ip().to_canonical() {
+        IpAddr::V4(ip) if own.is_ipv6() => remote.set_ip(ip.to_ipv6_mapped().into()),
+        ip => remote.set_ip(ip),
     }
-    address
+    // Only a wildcard needs a source. Apple's kernel makes a wildcard of any socket that names one.
+    let local = local.filter(|_| own.ip().to_canonical().is_unspecified());
+    Route { remote, local }
 }

@@ -1,7 +1,7 @@
 //! A host for threads and game loops.
 
 use std::io::{self, ErrorKind};
-use std::net::{SocketAddr, ToSocketAddrs};
+use std::net::ToSocketAddrs;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
@@ -10,7 +10,7 @@ use mio::{Events, Interest, Poll, Token};
 use socket2::SockRef;
 
 use super::driver::connect_outcome;
-use super::socket::{Socket, bind, choose_server, wildcard_for};
+use super::socket::{Socket, choose_server, wildcard_for};
 use super::{Driver, Error};
 use crate::transport::{Closed, Config, Endpoint, Event, Identity, PeerId, Trust};
 
@@ -24,13 +24,18 @@ pub struct Polled {
 }
 
 impl Socket for Polled {
-    fn handle(&self) -> SockRef<'_> {
-        (&self.socket).into()
+    fn adopt(socket: std::net::UdpSocket) -> io::Result<Self> {
+        let (mut socket, poll) = (mio::net::UdpSocket::from_std(socket), Poll::new()?);
+        (poll.registry()).register(&mut socket, Token(0), Interest::READABLE)?;
+        Ok(Self {
+            socket,
+            poll,
+            events: Events::with_capacity(1),
+        })
     }
 
-    fn replace(&mut self, socket: std::net::UdpSocket) -> io::Result<()> {
-        self.socket = register(&self.poll, socket)?;
-        Ok(())
+    fn handle(&self) -> SockRef<'_> {
+        (&self.socket).into()
     }
 
     fn try_write<R>(&self, send: impl FnOnce() -> io::Result<R>) -> io::Result<R> {
@@ -40,33 +45,9 @@ impl Socket for Polled {
     fn try_read<R>(&self, receive: impl FnOnce() -> io::Result<R>) -> io::Result<R> {
         self.socket.try_io(receive)
     }
-
-    fn address(&self) -> io::Result<SocketAddr> {
-        self.socket.local_addr()
-    }
-}
-
-fn register(poll: &Poll, socket: std::net::UdpSocket) -> io::Result<mio::net::UdpSocket> {
-    let mut socket = mio::net::UdpSocket::from_std(socket);
-    poll.registry()
-        .register(&mut socket, Token(0), Interest::READABLE)?;
-    Ok(socket)
 }
 
 impl Host {
-    fn bind(address: impl ToSocketAddrs, endpoint: Endpoint) -> io::Result<Self> {
-        let poll = Poll::new()?;
-        let socket = register(&poll, bind(address)?)?;
-        Self::with_socket(
-            endpoint,
-            Polled {
-                socket,
-                poll,
-                events: Events::with_capacity(1),
-            },
-        )
-    }
-
     /// A server. `[::]:PORT` takes both IPv6 and IPv4, or whichever the machine has.
     pub fn listen(
         address: impl ToSocketAddrs,
@@ -122,7 +103,8 @@ impl Host {
     fn sleep(&mut self, limit: Option<Duration>) -> io::Result<()> {
         self.idle_since = None;
         let sleep = self.sleep_time().into_iter().chain(limit).min();
-        match self.socket.poll.poll(&mut self.socket.events, sleep) {
+        let socket = &mut self.port.socket;
+        match socket.poll.poll(&mut socket.events, sleep) {
             Err(error) if error.kind() != ErrorKind::Interrupted => Err(error),
             _ => Ok(()),
         }

@@ -2,16 +2,30 @@
 
 use std::time::Duration;
 
-/// The time since it was started.
+/// The time since it was started. While one exists, a wait on Windows ends within a millisecond of its
+/// time, and not within 15.6.
 pub(super) struct Clock(Duration);
 
 impl Clock {
     pub fn start() -> Self {
+        // SAFETY: the call takes no memory, and `drop` undoes it.
+        #[cfg(windows)]
+        unsafe {
+            windows_sys::Win32::Media::timeBeginPeriod(1)
+        };
         Self(read())
     }
 
     pub fn now(&self) -> Duration {
         read().saturating_sub(self.0)
+    }
+}
+
+#[cfg(windows)]
+impl Drop for Clock {
+    fn drop(&mut self) {
+        // SAFETY: the call takes no memory.
+        unsafe { windows_sys::Win32::Media::timeEndPeriod(1) };
     }
 }
 

@@ -1,15 +1,16 @@
 //! A server's key, or a shared secret, on disk.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::Path;
 use std::str::FromStr;
 
 use zeroize::Zeroizing;
 
+use crate::common::create_private;
 use crate::transport::{Error, SecretKey, SharedSecret};
 
-/// Writes a key to a new file, which on Unix only its owner can read. An existing file is an error.
+/// Writes a key to a new file, which only its owner can read. An existing file is an error.
 pub fn write_key(path: impl AsRef<Path>, key: &SecretKey) -> io::Result<()> {
     write(path.as_ref(), key.reveal().into())
 }
@@ -30,10 +31,7 @@ pub fn read_secret(path: impl AsRef<Path>) -> io::Result<SharedSecret> {
 }
 
 fn write(path: &Path, text: Zeroizing<String>) -> io::Result<()> {
-    let mut options = OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    let mut file = options.write(true).create_new(true).open(path)?;
+    let mut file = create_private(path)?;
     writeln!(file, "{}", *text)
         .and_then(|()| file.sync_all())
         .inspect_err(|_| {

@@ -34,10 +34,11 @@ mod calls;
 mod clock;
 mod driver;
 mod key_file;
+mod port;
 #[cfg(feature = "capture")]
 mod record;
-#[cfg(any(target_os = "linux", target_os = "android"))]
-mod sendmmsg;
+#[cfg(any(target_os = "linux", target_os = "android", target_vendor = "apple"))]
+mod sendmsg;
 mod shedding;
 mod socket;
 #[cfg(feature = "tokio")]

@@ -3,6 +3,7 @@
 use std::io::{self, ErrorKind};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs, UdpSocket};
 
+use quinn_udp::UdpSocketState;
 use socket2::{Domain, SockRef, Type};
 
 /// The most datagrams in one send.
@@ -12,25 +13,27 @@ pub(super) const MAX_SEND: usize = 32;
 const BUFFER: usize = 4 << 20;
 
 /// A socket that never blocks. It is public only in name.
-pub trait Socket {
+pub trait Socket: Sized {
+    fn adopt(socket: UdpSocket) -> io::Result<Self>;
     fn handle(&self) -> SockRef<'_>;
-    /// Closes the socket, and goes on with this one.
-    fn replace(&mut self, socket: UdpSocket) -> io::Result<()>;
     /// Runs a send, so that whatever waits on the socket learns if it would block.
     fn try_write<R>(&self, send: impl FnOnce() -> io::Result<R>) -> io::Result<R>;
     /// The same for receiving.
     fn try_read<R>(&self, receive: impl FnOnce() -> io::Result<R>) -> io::Result<R>;
-    fn address(&self) -> io::Result<SocketAddr>;
 }
+
+/// Reads in batches, learns each datagram's local address, and forbids fragments. A system that lacks
+/// any of the options for that, as Wine does, gets none of them.
+pub(super) type Extras = Option<UdpSocketState>;
 
 /// Binds the first address that will do. `[::]` takes IPv4 too, on every system that can, and IPv4
 /// alone where there is no IPv6.
-pub(super) fn bind(addresses: impl ToSocketAddrs) -> io::Result<UdpSocket> {
+pub(super) fn bind(addresses: impl ToSocketAddrs) -> io::Result<(UdpSocket, Extras)> {
     let mut outcome = Err(no_address());
     for address in addresses.to_socket_addrs()? {
-        outcome = outcome.or_else(|_| match bind_one(address) {
+        outcome = outcome.or_else(|_| match bind_best(address) {
             Err(_) if address.ip() == Ipv6Addr::UNSPECIFIED && !has_ipv6() => {
-                bind_one((Ipv4Addr::UNSPECIFIED, address.port()).into())
+                bind_best((Ipv4Addr::UNSPECIFIED, address.port()).into())
             }
             outcome => outcome,
         });
@@ -42,7 +45,17 @@ pub(super) fn has_ipv6() -> bool {
     UdpSocket::bind((Ipv6Addr::UNSPECIFIED, 0)).is_ok()
 }
 
-fn bind_one(address: SocketAddr) -> io::Result<UdpSocket> {
+fn bind_best(address: SocketAddr) -> io::Result<(UdpSocket, Extras)> {
+    let socket = bind_plain(address)?;
+    let Ok(extras) = UdpSocketState::new((&socket).into()) else {
+        // Some options may have been set, such as one that joins datagrams.
+        drop(socket);
+        return Ok((bind_plain(address)?, None));
+    };
+    Ok((socket, Some(extras)))
+}
+
+fn bind_plain(address: SocketAddr) -> io::Result<UdpSocket> {
     let socket = socket2::Socket::new(Domain::for_address(address), Type::DGRAM, None)?;
     // The socket works without any of these three.
     if address.is_ipv6() {
@@ -95,14 +108,18 @@ pub(super) fn as_answered(mut address: SocketAddr) -> SocketAddr {
     address
 }
 
-/// Whether an error from receiving only passes on an ICMP message about some earlier datagram.
+pub(super) fn is_busy(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted)
+}
+
+/// Whether an error from receiving is only about one datagram, as an ICMP message is.
 pub(super) fn concerns_one_peer(error: &io::Error) -> bool {
     use ErrorKind::{
         ConnectionRefused, ConnectionReset, HostUnreachable, Interrupted, NetworkDown,
         NetworkUnreachable,
     };
-    // Windows reports an expired TTL as WSAENETRESET, which has no kind.
-    cfg!(windows) && error.raw_os_error() == Some(10052)
+    // These have no kind: WSAEMSGSIZE, and WSAENETRESET for an expired TTL.
+    cfg!(windows) && matches!(error.raw_os_error(), Some(10040 | 10052))
         || matches!(
             error.kind(),
             ConnectionRefused

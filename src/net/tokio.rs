@@ -1,7 +1,6 @@
 //! A host for tokio.
 
 use std::io;
-use std::net::SocketAddr;
 use std::pin::pin;
 
 use socket2::SockRef;
@@ -9,7 +8,7 @@ use tokio::io::Interest;
 use tokio::net::{ToSocketAddrs, UdpSocket, lookup_host};
 
 use super::driver::connect_outcome;
-use super::socket::{Socket, bind, choose_server, wildcard_for};
+use super::socket::{Socket, choose_server, wildcard_for};
 use super::{Driver, Error};
 use crate::transport::{Closed, Config, Endpoint, Event, Identity, PeerId, Trust};
 
@@ -19,13 +18,12 @@ use crate::transport::{Closed, Config, Endpoint, Event, Identity, PeerId, Trust}
 pub type AsyncHost = Driver<UdpSocket>;
 
 impl Socket for UdpSocket {
-    fn handle(&self) -> SockRef<'_> {
-        self.into()
+    fn adopt(socket: std::net::UdpSocket) -> io::Result<Self> {
+        Self::from_std(socket)
     }
 
-    fn replace(&mut self, socket: std::net::UdpSocket) -> io::Result<()> {
-        *self = Self::from_std(socket)?;
-        Ok(())
+    fn handle(&self) -> SockRef<'_> {
+        self.into()
     }
 
     fn try_write<R>(&self, send: impl FnOnce() -> io::Result<R>) -> io::Result<R> {
@@ -35,17 +33,12 @@ impl Socket for UdpSocket {
     fn try_read<R>(&self, receive: impl FnOnce() -> io::Result<R>) -> io::Result<R> {
         self.try_io(Interest::READABLE, receive)
     }
-
-    fn address(&self) -> io::Result<SocketAddr> {
-        self.local_addr()
-    }
 }
 
 impl AsyncHost {
-    async fn bind(addresses: &[SocketAddr], endpoint: Endpoint) -> io::Result<Self> {
-        let socket = UdpSocket::from_std(bind(addresses)?)?;
-        socket.writable().await?;
-        Self::with_socket(endpoint, socket)
+    /// tokio sends nothing until it has seen that it can.
+    async fn ready(self) -> io::Result<Self> {
+        self.port.socket.writable().await.map(|()| self)
     }
 
     /// A server. `[::]:PORT` takes both IPv6 and IPv4, or whichever the machine has.
@@ -56,7 +49,7 @@ impl AsyncHost {
     ) -> Result<Self, Error> {
         let endpoint = Endpoint::server(config, identity)?;
         let addresses: Vec<_> = lookup_host(address).await?.collect();
-        Ok(Self::bind(&addresses, endpoint).await?)
+        Ok(Self::bind(&addresses[..], endpoint)?.ready().await?)
     }
 
     /// A client, once the server has accepted it. The `token` may be empty.
@@ -67,7 +60,8 @@ impl AsyncHost {
         token: &[u8],
     ) -> Result<(Self, PeerId), Error> {
         let server = choose_server(lookup_host(server).await?)?;
-        let mut host = Self::bind(&[wildcard_for(server)], Endpoint::client(config)?).await?;
+        let host = Self::bind(wildcard_for(server), Endpoint::client(config)?)?;
+        let mut host = host.ready().await?;
         let peer = host.dial_another(server, trust, token)?;
         loop {
             if let Some(outcome) = connect_outcome(host.next_event().await?) {
@@ -93,7 +87,7 @@ impl AsyncHost {
     /// Returns when a datagram comes or a timer is due.
     async fn sleep(&mut self) -> io::Result<()> {
         self.idle_since = None;
-        let readable = self.socket.readable();
+        let readable = self.port.socket.readable();
         match self.sleep_time() {
             Some(sleep_time) if sleep_time.is_zero() => tokio::task::yield_now().await,
             Some(sleep_time) => tokio::time::timeout(sleep_time, readable)

@@ -73,9 +73,18 @@ fn a_client_fails_over_to_the_other_family() {
             primary.local_addr().unwrap(),
             config(|it| it.keepalive = ms(100)),
         );
-        let (client, _) = Host::dial(lost, hasty, key, b"").unwrap();
+        let (client, server) = Host::dial(lost, hasty, key, b"").unwrap();
         let mut hosts = vec![client, backup, primary];
         expect(&mut hosts, 0, connected);
+        // With the first answer, the client has the token that proves a restart.
+        let heard = |event| match event {
+            Event::Message { peer, .. } => Some(peer),
+            _ => None,
+        };
+        hosts[0].send(server, b"", ORDERED).unwrap();
+        let peer = expect(&mut hosts, 2, heard);
+        hosts[2].send(peer, b"", ORDERED).unwrap();
+        expect(&mut hosts, 0, heard);
         // A restart tells the client without a wait for a timeout.
         hosts.pop();
         hosts.push(Host::listen(lost, config(|_| {}), KEY.clone()).unwrap());
@@ -83,11 +92,12 @@ fn a_client_fails_over_to_the_other_family() {
     }
 }
 
-/// Makes this thread's `socket` refuse IPv6, as a kernel without it does.
+/// Makes a system call of this thread fail, always or when the argument at an index has a value.
 #[cfg(all(target_os = "linux", target_endian = "little"))]
-fn lose_ipv6() {
+fn refuse(call: libc::c_long, argument: Option<(u32, i32)>, error: i32) {
     use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_LD, BPF_RET, BPF_W};
 
+    let (offset, value) = argument.map_or((0, call as i32), |(index, it)| (16 + 8 * index, it));
     let step = |code: u32, k: u32, jf| libc::sock_filter {
         code: code as u16,
         jt: 0,
@@ -96,15 +106,10 @@ fn lose_ipv6() {
     };
     let mut steps = [
         step(BPF_LD | BPF_W | BPF_ABS, 0, 0),
-        step(BPF_JMP | BPF_JEQ, libc::SYS_socket as u32, 3),
-        // The first argument.
-        step(BPF_LD | BPF_W | BPF_ABS, 16, 0),
-        step(BPF_JMP | BPF_JEQ, libc::AF_INET6 as u32, 1),
-        step(
-            BPF_RET,
-            libc::SECCOMP_RET_ERRNO | libc::EAFNOSUPPORT as u32,
-            0,
-        ),
+        step(BPF_JMP | BPF_JEQ, call as u32, 3),
+        step(BPF_LD | BPF_W | BPF_ABS, offset, 0),
+        step(BPF_JMP | BPF_JEQ, value as u32, 1),
+        step(BPF_RET, libc::SECCOMP_RET_ERRNO | error as u32, 0),
         step(BPF_RET, libc::SECCOMP_RET_ALLOW, 0),
     ];
     let program = libc::sock_fprog {
@@ -126,7 +131,11 @@ fn lose_ipv6() {
 #[test]
 fn the_ipv6_wildcard_works_where_there_is_no_ipv6() {
     let without_ipv6 = || {
-        lose_ipv6();
+        refuse(
+            libc::SYS_socket,
+            Some((0, libc::AF_INET6)),
+            libc::EAFNOSUPPORT,
+        );
         assert!(!has_ipv6());
         assert!(Host::listen("[::1]:0", config(|_| {}), KEY.clone()).is_err());
         let server = Host::listen("[::]:0", config(|_| {}), KEY.clone()).unwrap();
@@ -135,4 +144,37 @@ fn the_ipv6_wildcard_works_where_there_is_no_ipv6() {
         expect(&mut [client, server], 1, connected);
     };
     std::thread::spawn(without_ipv6).join().unwrap();
+}
+
+#[cfg(all(target_os = "linux", target_endian = "little"))]
+#[test]
+fn only_the_oldest_socket_calls_are_needed() {
+    let lacking = [
+        (libc::SYS_setsockopt, None),
+        // This one fails after others have been set.
+        (libc::SYS_setsockopt, Some((2, libc::IPV6_RECVTCLASS))),
+        (libc::SYS_getsockopt, None),
+        (libc::SYS_recvmmsg, None),
+        (libc::SYS_sendmmsg, None),
+        (libc::SYS_sendmsg, None),
+    ];
+    let addresses = &["127.0.0.1:0", "[::1]:0"][..=usize::from(has_ipv6())];
+    for (call, argument) in lacking {
+        let without = move || {
+            refuse(call, argument, libc::ENOSYS);
+            for address in addresses {
+                let server = Host::listen(address, config(|_| {}), KEY.clone()).unwrap();
+                let address = server.local_addr().unwrap();
+                let (client, _) =
+                    Host::dial(address, Config::default(), KEY.public(), b"").unwrap();
+                let (mut hosts, sent) = ([client, server], crate::support::noise(0, 20_000));
+                let peer = expect(&mut hosts, 0, connected);
+                hosts[0].send(peer, &sent, ORDERED).unwrap();
+                expect(&mut hosts, 1, |event| {
+                    matches!(event, Event::Message { data, .. } if data == sent).then_some(())
+                });
+            }
+        };
+        std::thread::spawn(without).join().unwrap();
+    }
 }

@@ -171,7 +171,13 @@ fn a_client_is_handed_off_and_then_fails_over() {
 
     // A restart tells the client without a wait for a timeout.
     drop(second);
-    let mut restarted = Host::listen(new, quick(), KEY.clone()).unwrap();
+    // Wine frees a port a moment after its process has ended.
+    let mut restarted = loop {
+        match Host::listen(new, quick(), KEY.clone()) {
+            Ok(host) => break host,
+            Err(_) => player.listen(),
+        }
+    };
     let unacknowledged = player.host.send(peer, b"lost", ORDERED).unwrap();
     while player.events.len() < 3 {
         assert!(restarted.poll().unwrap().is_none());

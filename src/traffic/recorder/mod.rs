@@ -5,7 +5,6 @@ mod label;
 mod queue;
 mod writer;
 
-use std::fs::OpenOptions;
 use std::hash::BuildHasher;
 use std::io::{self, Write};
 use std::path::Path;
@@ -95,13 +94,10 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    /// Records to a new file, which on Unix only its owner can read. An existing file is an error.
+    /// Records to a new file, which only its owner can read. An existing file is an error.
     pub fn create(path: impl AsRef<Path>, config: RecorderConfig) -> io::Result<Self> {
         config.check()?;
-        let mut options = OpenOptions::new();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        Self::new(options.write(true).create_new(true).open(path)?, config)
+        Self::new(crate::common::create_private(path.as_ref())?, config)
     }
 
     /// Records to any writer.

@@ -85,7 +85,7 @@ pub(crate) struct Budget {
     pub stopwatch: Option<fn() -> Duration>,
     /// When the work that is being timed began.
     started: Option<Duration>,
-    /// How late a waiting peer's turn has come, and until when that is made up for.
+    /// How long the game goes between polls, and until when that is made up for.
     tick: (Time, Time),
     /// When the last turn came, or the waiting began.
     turn_at: Time,
@@ -120,6 +120,15 @@ impl Budget {
         // Short messages cost the game more than they cost the codec.
         let least = (work / WEIGHTS.0).max(work.min(ORDINARY.1 as usize));
         timed.clamp(least as u128, (work * WEIGHTS.1) as u128) as usize
+    }
+
+    /// Says that the game has just polled after so long.
+    pub fn note_tick(&mut self, now: Time, unpolled: Time) {
+        self.tick = (unpolled.min(TICK.0), now + TICK.1);
+    }
+
+    pub fn tick(&self, now: Time) -> Time {
+        self.tick.0 * Time::from(now <= self.tick.1)
     }
 
     /// The time up to which work may be done now.
@@ -187,10 +196,9 @@ impl Budget {
         let late = now.checked_sub(self.deadline())?;
         let unpolled = now - std::mem::replace(&mut self.turn_at, now);
         if late > BURST / 2 && unpolled > BURST {
-            self.tick = (unpolled.min(TICK.0), now + TICK.1);
-        } else if self.tick.1 < now {
-            self.tick.0 = 0;
+            self.note_tick(now, unpolled);
         }
+        self.tick.0 = self.tick(now);
         self.waiting.pop().map(|first| first.0.1)
     }
 

@@ -158,6 +158,16 @@ impl Endpoint {
         (self.shared.polled_at, self.hosted) = (self.shared.now, true);
     }
 
+    /// Says that the game has been away since then. Unless told, an endpoint goes by how late it is called.
+    pub(crate) fn note_tick(&mut self, since: Duration, now: Duration) {
+        self.shared.coding.note_tick(nanos(now), nanos(now - since));
+    }
+
+    /// How long the game goes between polls, as far as that is made up for.
+    pub(crate) fn tick(&self, now: Duration) -> Duration {
+        Duration::from_nanos(self.shared.coding.tick(nanos(now)))
+    }
+
     /// Time never runs backwards, whatever the caller says.
     #[inline]
     pub(crate) fn set_time(&mut self, now: Duration) {

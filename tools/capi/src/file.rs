@@ -5,19 +5,20 @@ use std::path::Path;
 
 use crate::status::{Failure, Result};
 
-/// Who may read a new file, on Unix.
+/// Who may read a new file.
 pub enum Readers {
-    Owner = 0o600,
-    Anyone = 0o666,
+    Owner,
+    Anyone,
 }
 
 /// An existing file is an error.
 pub fn create(path: &Path, readers: Readers, write: impl FnOnce(&File) -> Result) -> Result {
     let named = |error: std::io::Error| Failure::from(error).at(path);
-    let (builder, _mode) = (&mut tempfile::Builder::new(), readers as u32);
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(_mode));
-    let draft = builder.tempfile_in(path.parent().unwrap_or(path));
+    let open = |draft: &Path| match readers {
+        Readers::Owner => pgtp::create_private(draft),
+        Readers::Anyone => File::create_new(draft),
+    };
+    let draft = tempfile::Builder::new().make_in(path.parent().unwrap_or(path), open);
     let draft = draft.map_err(named)?;
     write(draft.as_file()).map_err(|failure| failure.at(path))?;
     draft.as_file().sync_all().map_err(named)?;
