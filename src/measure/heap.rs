@@ -44,7 +44,57 @@ fn in_use() -> Option<i32> {
     Some(info.uordblks.wrapping_add(info.hblkhd))
 }
 
-#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+/// Bionic counts mapped blocks in the same field.
+#[cfg(target_os = "android")]
+fn in_use() -> Option<i32> {
+    // SAFETY: as with glibc.
+    Some(unsafe { libc::mallinfo() }.uordblks as i32)
+}
+
+#[cfg(target_vendor = "apple")]
+fn in_use() -> Option<i32> {
+    // SAFETY: `mstats` takes no argument, and sums the counters of every zone.
+    Some(unsafe { libc::mstats() }.bytes_used as i32)
+}
+
+/// Rust allocates from the process's heap. The C runtime may have one of its own.
+#[cfg(windows)]
+fn in_use() -> Option<i32> {
+    use windows_sys::Win32::Foundation::HANDLE;
+    use windows_sys::Win32::System::Memory::{
+        GetProcessHeap, HeapLock, HeapUnlock, HeapWalk, PROCESS_HEAP_ENTRY,
+    };
+
+    const PROCESS_HEAP_ENTRY_BUSY: u16 = 4;
+    unsafe extern "C" {
+        safe fn _get_heap_handle() -> HANDLE;
+    }
+
+    let mut bytes = 0_i32;
+    // SAFETY: both heaps last as long as the process, and each is locked while it is walked.
+    unsafe {
+        let heaps = [GetProcessHeap(), _get_heap_handle()];
+        for &heap in &heaps[usize::from(heaps[0] == heaps[1])..] {
+            let mut entry = PROCESS_HEAP_ENTRY::default();
+            (HeapLock(heap) != 0).then_some(())?;
+            while HeapWalk(heap, &mut entry) != 0 {
+                if entry.wFlags & PROCESS_HEAP_ENTRY_BUSY != 0 {
+                    bytes = bytes.wrapping_add_unsigned(entry.cbData + u32::from(entry.cbOverhead));
+                }
+            }
+            HeapUnlock(heap);
+        }
+    }
+    Some(bytes)
+}
+
+/// musl keeps no count.
+#[cfg(not(any(
+    all(target_os = "linux", target_env = "gnu"),
+    target_os = "android",
+    target_vendor = "apple",
+    windows
+)))]
 fn in_use() -> Option<i32> {
     None
 }

@@ -25,7 +25,6 @@ fn with_no_capture_it_scores_tomenet_and_then_cube_2() {
 }
 
 #[test]
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
 fn memory_takes_in_what_c_libraries_allocate() {
     let report = Folder::new().json("bench a.pcap --codec lzma --mode stream");
     let [memory, encoder, decoder] = ["memory", "encoder_memory", "decoder_memory"]

@@ -181,7 +181,6 @@ fn a_mode_that_no_codec_has_is_an_error() {
 }
 
 #[test]
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
 fn memory_is_that_of_a_warm_connection() {
     // Other tests allocate meanwhile, and may leave a run without a figure.
     let run = |_| {
