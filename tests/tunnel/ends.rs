@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::{Duration, Instant};
-use std::{fs, thread};
+use std::{env, fs, thread};
 
 use serde_json::Value;
 use tempfile::{NamedTempFile, TempDir};
@@ -44,7 +44,13 @@ impl Folder {
     }
 
     fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_pgtp"));
+        // `.ci/windows` names another platform's program for either end.
+        let other = match line.split(' ').nth(1) {
+            Some("serve") => env::var("PGTP_TEST_SERVER").ok(),
+            Some("connect") => env::var("PGTP_TEST_CLIENT").ok(),
+            _ => None,
+        };
+        let mut command = Command::new(other.as_deref().unwrap_or(env!("CARGO_BIN_EXE_pgtp")));
         command.args(line.split_whitespace());
         command.current_dir(self.0.path());
         command

@@ -1,6 +1,6 @@
 //! Several ports, ports that would make a loop, and a recording that runs out of room.
 
-use std::net::TcpStream;
+use std::net::{SocketAddr, TcpStream, UdpSocket};
 
 use crate::ends::{Folder, eventually};
 use crate::game::{Tcp, Udp, noise};
@@ -66,4 +66,29 @@ fn a_recording_that_cannot_be_written_is_reported_and_the_game_goes_on() {
     }
     server.says("recording has stopped");
     player.exchange(&client, &game, b"still here");
+}
+
+#[test]
+fn the_ipv6_wildcard_takes_both_families_at_either_end() {
+    if UdpSocket::bind("[::1]:0").is_err() {
+        return;
+    }
+    let (folder, game, listener) = (Folder::new(), Udp::new(), Tcp::new());
+    let targets = format!("{} {}", game.option(), listener.option());
+    let server = folder.start(&format!("serve --listen [::]:0 {targets}"));
+    let port = server.address("server").port();
+    for host in ["127.0.0.1", "[::1]"] {
+        let line = format!("connect {host}:{port} --udp [::]:0 --tcp [::]:0 --lifetime 1m");
+        let client = folder.start(&line);
+        let [udp, tcp] = ["udp", "tcp"].map(|name| ([127, 0, 0, 1], client.address(name).port()));
+        let player = Udp::new();
+        player.send(b"question", udp.into());
+        let (question, sender) = game.receive();
+        game.send(&question, sender);
+        assert_eq!(player.receive().0, b"question");
+        let _player = TcpStream::connect(SocketAddr::from(tcp)).unwrap();
+        eventually("the game gets a connection", || {
+            listener.try_accept().is_some()
+        });
+    }
 }

@@ -61,7 +61,8 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let result = match Cli::parse().command {
+    // The shells of Windows leave `*.pcap` for the program to expand.
+    let result = match Cli::parse_from(wild::args_os()).command {
         Command::Bench(args) => bench::run(&args),
         Command::Explain(args) => explain::run(&args),
         Command::Train(args) => train::run(&args),

@@ -75,9 +75,12 @@ int main(int argc, char **argv) {
         const char *name;
         void (*run)(void);
     } tests[] = {
-        TEST(arguments), TEST(codecs),    TEST(models),    TEST(recorder),
-        TEST(link),      TEST(enet_hook), TEST(enet_link), TEST(hosts),
-        TEST(endpoints), TEST(growth),
+        TEST(codecs),    TEST(models),    TEST(recorder),  TEST(link),
+        TEST(hosts),     TEST(endpoints), TEST(growth),
+// The first looks up symbols with `dlsym`, and Debian has no ENet for Windows.
+#ifndef _WIN32
+        TEST(arguments), TEST(enet_hook), TEST(enet_link),
+#endif
     };
     if (argc < 2) {
         fprintf(stderr, "usage: %s REPOSITORY [TEST]\n", argv[0]);

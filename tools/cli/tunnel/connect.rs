@@ -61,9 +61,7 @@ impl Client {
             udp.push((socket.local_addr()?.port(), socket));
         }
         for address in wanted.tcp.0 {
-            let listener = TcpListener::bind(address)
-                .await
-                .with_context(|| failure("TCP", address))?;
+            let listener = tcp::listen(address).with_context(|| failure("TCP", address))?;
             // Connections inherit this, and so have it before they are accepted.
             tcp::prepare((&listener).into())?;
             bound.tcp.0.push(listener.local_addr()?);

@@ -1,10 +1,11 @@
 //! The addresses at which an end takes or forwards one protocol.
 
-use std::fmt;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr, ToSocketAddrs, UdpSocket};
 use std::str::FromStr;
+use std::{fmt, io};
 
 use pgtp::traffic::Ports;
+use socket2::{Domain, Socket, Type};
 
 /// For each protocol. `connect` has a socket for each.
 const MAX_PORTS: usize = 1000;
@@ -98,6 +99,17 @@ impl fmt::Display for PortList {
         });
         f.write_str(&Vec::from_iter(groups).join(" "))
     }
+}
+
+/// A socket that never blocks. `[::]` takes IPv4 too, which Windows must be told.
+pub fn bind(address: SocketAddr, kind: Type) -> io::Result<Socket> {
+    let socket = Socket::new(Domain::for_address(address), kind, None)?;
+    _ = socket.set_only_v6(false);
+    // A restart need not wait for old connections. On Windows, this would let two programs share a port.
+    _ = socket.set_reuse_address(cfg!(unix) && kind == Type::STREAM);
+    socket.set_nonblocking(true)?;
+    socket.bind(&address.into())?;
+    Ok(socket)
 }
 
 /// Whether this machine has the address. Nothing is sent.

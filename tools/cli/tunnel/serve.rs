@@ -142,8 +142,8 @@ async fn open_udp(target: SocketAddr) -> io::Result<UdpSocket> {
     };
     let socket = udp::bind((any, 0).into()).await?;
     socket.connect(target).await?;
-    // It was open to anyone for a moment.
-    let mut stray = [MaybeUninit::uninit()];
+    // It was open to anyone for a moment. To Windows, a datagram that does not fit is an error.
+    let mut stray = [MaybeUninit::uninit(); 1 << 16];
     while SockRef::from(&socket).recv(&mut stray).is_ok() {}
     Ok(socket)
 }

@@ -1,32 +1,41 @@
 //! Carries one TCP connection.
 
 use std::io::{self, ErrorKind, Read};
-use std::net::Shutdown;
+use std::net::{Shutdown, SocketAddr};
 use std::time::Duration;
 
 use pgtp::traffic::Protocol;
-use socket2::{SockRef, TcpKeepalive};
+use socket2::{SockRef, TcpKeepalive, Type};
 use tokio::io::Interest;
-use tokio::net::TcpStream;
+use tokio::net::{TcpListener, TcpStream};
 
 use super::connection::{CHUNK, CloseCode, Connection, Message, Outbound};
 use super::meter::FlowMeter;
+use super::ports;
 use super::queue::{Receiver, cost};
 use super::state::Tunnel;
 
 /// The game is near, so this is plenty. Left alone, the system would queue megabytes.
 const BUFFER: usize = 128 << 10;
+const BACKLOG: i32 = 128;
 /// The silence after which the system asks whether the game's machine is still there.
 const KEEPALIVE: Duration = Duration::from_secs(60);
+
+pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
+    let socket = ports::bind(address, Type::STREAM)?;
+    socket.listen(BACKLOG)?;
+    TcpListener::from_std(socket.into())
+}
 
 /// From here on, closing the socket resets it, even if the system does so for a killed process.
 /// Only a stream that has ended well in both directions has that undone.
 pub fn prepare(socket: SockRef) -> io::Result<()> {
-    socket.set_linger(Some(Duration::ZERO))?;
-    socket.set_tcp_nodelay(true)?;
-    socket.set_recv_buffer_size(BUFFER)?;
-    socket.set_send_buffer_size(BUFFER)?;
-    socket.set_tcp_keepalive(&TcpKeepalive::new().with_time(KEEPALIVE))
+    // The stream works without these four.
+    _ = socket.set_tcp_nodelay(true);
+    _ = socket.set_recv_buffer_size(BUFFER);
+    _ = socket.set_send_buffer_size(BUFFER);
+    _ = socket.set_tcp_keepalive(&TcpKeepalive::new().with_time(KEEPALIVE));
+    socket.set_linger(Some(Duration::ZERO))
 }
 
 /// Runs until both directions have ended, or either is cut. The stream must be prepared.

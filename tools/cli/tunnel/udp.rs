@@ -7,12 +7,13 @@ use std::net::SocketAddr;
 use std::pin::pin;
 
 use pgtp::traffic::Protocol;
-use socket2::SockRef;
+use socket2::{SockRef, Type};
 use tokio::io::ReadBuf;
 use tokio::net::UdpSocket;
 use tokio::time::{Instant, sleep};
 
 use super::connection::{CloseCode, Connection, Message};
+use super::ports;
 use super::state::Tunnel;
 
 /// Asked for each way, so that a burst or one very long datagram fits.
@@ -29,7 +30,7 @@ pub trait Port {
 }
 
 pub async fn bind(address: SocketAddr) -> io::Result<UdpSocket> {
-    let socket = UdpSocket::bind(address).await?;
+    let socket = UdpSocket::from_std(ports::bind(address, Type::DGRAM)?.into())?;
     // The socket works without these two.
     _ = SockRef::from(&socket).set_recv_buffer_size(BUFFER);
     _ = SockRef::from(&socket).set_send_buffer_size(BUFFER);
