@@ -47,6 +47,7 @@ pub(super) fn fresh_pass<T>(profile: &Profile, work: impl FnOnce(Pass) -> T) -> 
             flags,
             slots,
             stats: &mut { Stats::FRESH },
+            are_cold: false,
         };
         work(Pass {
             matcher,

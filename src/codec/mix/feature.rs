@@ -105,6 +105,28 @@ impl Feature {
     };
 }
 
+/// The features that some contexts use, so that the others need not be worked out.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct FeatureSet(u32);
+
+impl FeatureSet {
+    pub fn used_by(sets: &[ContextSet]) -> Self {
+        let contexts = sets.iter().flat_map(|set| set.contexts);
+        let parts =
+            contexts.flat_map(|context| context.parts.into_iter().chain([(context.base, 0)]));
+        Self(parts.fold(0, |set, (feature, _)| set | 1 << feature as u8))
+    }
+
+    #[inline(always)]
+    pub fn has_any<const N: usize>(self, features: [Feature; N]) -> bool {
+        let mut wanted = 0;
+        for feature in features {
+            wanted |= 1 << feature as u8;
+        }
+        self.0 & wanted != 0
+    }
+}
+
 /// The value of every [`Feature`]. It is built in words, since a vector that is loaded from single
 /// bytes must wait for them to reach the cache.
 #[derive(Clone, Copy)]
@@ -121,6 +143,12 @@ impl Features {
     #[inline(always)]
     pub fn set(&mut self, feature: Feature, value: u8) {
         self.0[feature as usize / 8] |= u64::from(value) << (feature as usize % 8 * 8);
+    }
+
+    /// The same for a feature and the one after it in the same word.
+    #[inline(always)]
+    pub fn set_pair(&mut self, feature: Feature, values: u16) {
+        self.0[feature as usize / 8] |= u64::from(values) << (feature as usize % 8 * 8);
     }
 
     #[inline(always)]

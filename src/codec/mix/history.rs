@@ -2,9 +2,10 @@
 
 use std::cell::RefCell;
 
+use super::cache;
 use super::form::{Form, Packing};
 use super::group::scramble;
-use super::table::Ring;
+use super::table::{Ring, Rings};
 
 /// Bytes compared to judge a match. The byte at a position is this many entries after it.
 pub(super) const WINDOW: usize = 16;
@@ -47,9 +48,12 @@ const LONG: u32 = 96;
 const SMALL: u32 = 384;
 const MAX_SCALE: u8 = 7;
 /// How many bytes of each plane a dry run saves at once.
-const CHUNK: usize = 128;
+const CHUNK: usize = 32;
 
-pub(super) type Plane<'a> = Ring<'a, u8, PADDING>;
+/// Further than any packet reaches.
+const FAR: usize = usize::MAX / 2;
+
+type Plane<'a> = Ring<'a, u8, PADDING>;
 
 /// The sizes of a history, as powers of two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,7 +75,7 @@ impl HistoryShape {
 
     /// The length of the bytes and of the notes, with their padding.
     pub const fn planes_length(self) -> usize {
-        (1 << self.ring_bits) + self.notes() * (1 << self.note_bits) + 4 * PADDING + 3
+        (1 << self.ring_bits) + self.notes() * (1 << self.note_bits) + 4 * PADDING
     }
 
     /// Whether positions in the index have 32 bits. Those of 16 reach back 64 KiB, or 8 KiB in bits.
@@ -114,17 +118,18 @@ pub(super) struct Cursor {
     pub form: Form,
 }
 
-/// What a dry run overwrote. It is empty between packets, so a thread needs only one.
+/// What a dry run overwrote. It is empty between packets, so a thread needs only one,
+/// and another for a dry run within a dry run.
 #[derive(Default)]
 pub(super) struct Journal {
     /// Places in the index, with what they held.
     index: Vec<(u32, [u16; 2])>,
-    /// A chunk of each plane in turn.
-    chunks: Vec<u8>,
+    /// Chunks of the bytes, each with its notes.
+    chunks: Vec<([u8; CHUNK], [[u8; CHUNK]; 3])>,
 }
 
 thread_local! {
-    static JOURNAL: RefCell<Journal> = RefCell::default();
+    static JOURNALS: [RefCell<Journal>; 2] = Default::default();
 }
 
 /// The mean length of the last 128 packets or so, so that a burst changes little.
@@ -187,10 +192,12 @@ impl History {
         self.cursor.form
     }
 
+    #[inline(always)]
     fn matcher(&mut self) -> Matcher<'_> {
         let shape = self.smallest.scaled(self.scale);
         Matcher {
             cursor: self.cursor,
+            saved_to: self.cursor.position.wrapping_add(FAR),
             has_long_packets: self.has_long_packets(),
             ..Matcher::new(shape, &mut self.planes, &mut self.index)
         }
@@ -212,17 +219,7 @@ impl History {
 
     /// Runs `work`, and takes back what it adds.
     pub fn dry_run<T>(&mut self, work: impl FnOnce(&mut Matcher) -> T) -> T {
-        JOURNAL.with_borrow_mut(|journal| {
-            let start = self.cursor.position;
-            let mut matcher = Matcher {
-                journal: Some(journal),
-                saved_to: start,
-                ..self.matcher()
-            };
-            let result = work(&mut matcher);
-            matcher.undo(start);
-            result
-        })
+        self.matcher().dry_run(work)
     }
 
     /// Whether packets of these lengths would change the sizes or the shortcuts, which no dry run can.
@@ -254,7 +251,7 @@ impl History {
         let mut planes = vec![0; shape.planes_length()];
         let (mut old, mut kept) = (self.matcher(), Vec::new());
         let position = old.cursor.position;
-        for (old, new) in old
+        for (old, mut new) in old
             .planes()
             .zip(Matcher::new(shape, &mut planes, &mut index).planes())
         {
@@ -273,41 +270,83 @@ pub(super) struct Matcher<'a> {
     pub ring: Plane<'a>,
     /// For each recent byte: its guess, the guess of that guess, and its marks. Format 1 has only
     /// by how much it missed its guess.
-    pub notes: [Plane<'a>; 3],
+    pub notes: Rings<'a, PADDING>,
     /// Where each key was last seen: in bytes or in bits, as the packet was read.
     index: Ring<'a, u16, 1>,
     wide: bool,
     /// Whether the last packets were long on average.
     pub has_long_packets: bool,
     journal: Option<&'a mut Journal>,
-    /// The journal has the planes up to here.
+    /// The journal has the planes up to here. Without one, this is [`FAR`] ahead.
     saved_to: usize,
     pub cursor: Cursor,
 }
 
 impl<'a> Matcher<'a> {
     /// An empty history in zeroed tables that are at least as large as `shape` says.
-    pub fn new(shape: HistoryShape, mut planes: &'a mut [u8], index: &'a mut [u16]) -> Self {
-        let mut plane = |bits: u8| {
-            let entries = planes.split_off_mut(..(1 << bits) + PADDING);
-            Ring::new(entries.expect("`planes_length` counts it"), bits)
-        };
-        let later_bits = if shape.format_1 { 0 } else { shape.note_bits };
+    #[inline(always)]
+    pub fn new(shape: HistoryShape, planes: &'a mut [u8], index: &'a mut [u16]) -> Self {
+        let (bytes, notes) = planes.split_at_mut((1 << shape.ring_bits) + PADDING);
         Self {
             shape,
-            ring: plane(shape.ring_bits),
-            notes: [plane(shape.note_bits), plane(later_bits), plane(later_bits)],
+            ring: Ring::new(bytes, shape.ring_bits),
+            notes: Rings::new(notes, shape.note_bits, shape.notes()),
             index: Ring::new(index, shape.index_bits + u8::from(shape.is_wide())),
             wide: shape.is_wide(),
             journal: None,
             has_long_packets: false,
-            saved_to: 0,
+            saved_to: FAR,
             cursor: Cursor::default(),
         }
     }
 
-    fn planes(&mut self) -> impl Iterator<Item = &mut Plane<'a>> {
-        std::iter::once(&mut self.ring).chain(&mut self.notes[..self.shape.notes()])
+    /// Lends the tables to `work` in a value of its own, which no write to them can seem to change.
+    #[inline(always)]
+    pub fn locally<T>(&mut self, work: impl FnOnce(&mut Matcher) -> T) -> T {
+        let mut local = self.reborrow();
+        let result = work(&mut local);
+        (self.cursor, self.saved_to) = (local.cursor, local.saved_to);
+        result
+    }
+
+    /// Runs `work`, and takes back what it adds.
+    pub fn dry_run<T>(&mut self, work: impl FnOnce(&mut Matcher) -> T) -> T {
+        JOURNALS.with(|journals| {
+            let journal = &mut *journals[usize::from(self.journal.is_some())].borrow_mut();
+            let start = self.cursor.position / CHUNK * CHUNK;
+            let mut matcher = Matcher {
+                journal: Some(journal),
+                saved_to: start,
+                ..self.reborrow()
+            };
+            let result = work(&mut matcher);
+            matcher.undo(start);
+            result
+        })
+    }
+
+    #[inline(always)]
+    fn reborrow(&mut self) -> Matcher<'_> {
+        Matcher {
+            ring: self.ring.reborrow(),
+            notes: self.notes.reborrow(),
+            index: self.index.reborrow(),
+            journal: self.journal.as_deref_mut(),
+            ..*self
+        }
+    }
+
+    #[inline(always)]
+    fn planes(&mut self) -> impl Iterator<Item = Plane<'_>> {
+        std::iter::once(self.ring.reborrow()).chain(self.notes.each())
+    }
+
+    /// See [`cache::warm`].
+    pub fn warm(&mut self, length: usize) {
+        cache::warm(self.index.entries(), length, |&position| position as u8);
+        for plane in self.planes() {
+            cache::warm(plane.entries(), length, |&byte| byte);
+        }
     }
 
     /// The place in the index for the last `order` bytes.
@@ -357,39 +396,38 @@ impl<'a> Matcher<'a> {
     /// Makes it possible to take back what is written to the next `count` bytes.
     #[inline(always)]
     pub fn save(&mut self, count: usize) {
-        while self.journal.is_some() && self.saved_to.wrapping_sub(self.cursor.position) < count {
-            self.save_chunk();
+        while (self.saved_to.wrapping_sub(self.cursor.position) as isize) < count as isize {
+            let chunk = (
+                self.ring.read::<WINDOW, CHUNK>(self.saved_to),
+                self.notes.read::<WINDOW, CHUNK>(self.saved_to),
+            );
+            if let Some(journal) = &mut self.journal {
+                journal.chunks.push(chunk);
+            }
+            self.saved_to = self.saved_to.wrapping_add(CHUNK);
         }
-    }
-
-    #[inline(never)]
-    fn save_chunk(&mut self) {
-        let (journal, start) = (self.journal.take().expect("it is a dry run"), self.saved_to);
-        self.planes()
-            .for_each(|plane| plane.copy_out(WINDOW, start, CHUNK, &mut journal.chunks));
-        (self.journal, self.saved_to) = (Some(journal), start.wrapping_add(CHUNK));
     }
 
     fn undo(mut self, start: usize) {
         let journal = self.journal.take().expect("it is a dry run");
-        for (place, entry) in journal.index.drain(..).rev() {
+        for &(place, entry) in journal.index.iter().rev() {
             self.index.write::<0, 2>(place as usize, entry);
         }
-        let chunks = journal.chunks.chunks(CHUNK * (1 + self.shape.notes()));
-        for (number, chunks) in chunks.enumerate().rev() {
-            for (plane, chunk) in self.planes().zip(chunks.chunks(CHUNK)) {
-                plane.copy_in(WINDOW, start.wrapping_add(number * CHUNK), chunk);
-            }
+        for (number, &(bytes, notes)) in journal.chunks.iter().enumerate().rev() {
+            let position = start.wrapping_add(number * CHUNK);
+            self.ring.write::<WINDOW, CHUNK>(position, bytes);
+            self.notes.write::<WINDOW, CHUNK>(position, notes);
         }
+        journal.index.clear();
         journal.chunks.clear();
         // One huge packet must not cost memory for the rest of the thread's life.
-        journal.chunks.shrink_to(8 * LONGEST_KEPT);
+        journal.chunks.shrink_to(2 * LONGEST_KEPT / CHUNK);
         journal.index.shrink_to(LONGEST_KEPT);
     }
 
     /// Appends the cells of `packet`, which was just coded: each plane in turn, with the end mark.
-    pub fn last_packet(&self, packet: &[u8], cells: &mut Vec<u8>) {
-        let held = self.notes[0].mask().min(self.ring.mask());
+    pub fn last_packet(&mut self, packet: &[u8], cells: &mut Vec<u8>) {
+        let held = self.notes.mask().min(self.ring.mask());
         let (kept, noted) = match self.shape.format_1 {
             true => (packet.len().min(1500).min(held), held),
             // A run may have written past its end.
@@ -400,7 +438,7 @@ impl<'a> Matcher<'a> {
         self.cursor.form.packing.turn(&mut cells[start..]);
         cells.push(END);
         let noted = noted.min(kept) + 1;
-        for (number, plane) in self.notes[..self.shape.notes()].iter().enumerate() {
+        for (number, plane) in self.notes.each().enumerate() {
             match number {
                 0 | 1 => cells.extend_from_within(start..start + kept + 1 - noted),
                 _ => cells.resize(cells.len() + kept + 1 - noted, 1),
@@ -416,10 +454,18 @@ impl<'a> Matcher<'a> {
 
     /// Adds the cells of a packet that was coded earlier.
     pub fn append(&mut self, form: Form, cells: &[u8]) {
+        self.locally(
+            #[inline(always)]
+            |matcher| matcher.add_cells(form, cells),
+        );
+    }
+
+    #[inline(always)]
+    fn add_cells(&mut self, form: Form, cells: &[u8]) {
         let (shape, start) = (self.shape, self.cursor.position);
         let length = cells.len() / (1 + shape.notes());
         self.save(length);
-        for (plane, cells) in self.planes().zip(cells.chunks(length)) {
+        for (mut plane, cells) in self.planes().zip(cells.chunks(length)) {
             plane.copy_in(WINDOW, start, cells);
         }
         let (bytes, marks) = (&cells[..length], &cells[cells.len() - length..]);

@@ -13,9 +13,9 @@ use super::group::{FeatureVectors, Group, LANES, scramble};
 use super::logits::{Distribution, FLAG_UNIT_BITS, multiply_high, squash};
 use super::profile::Profile;
 use super::range::Coder;
-use super::table::{Found, Table, spilled};
+use super::table::{Found, Table, prefetch, spilled};
 use super::trace::{Gradient, Tracer};
-use super::vectors::each;
+use super::vectors::{each, each_of, out_of_line_if};
 use super::weights::{Guesses, Learning, Prior, Slot, Stats, Tables};
 
 /// A nibble's step is its gradient, out of 256, times the rate, shifted down by this.
@@ -44,24 +44,27 @@ pub(super) enum Question {
     Run(u8),
 }
 
-/// What one group of contexts found for a flag: in the prior, in its own table, and by which hashes.
-type Flags<'a, S> = (Found<'a, i8>, Found<'a, Cell<i16>>, u32x8<S>);
-
 /// What one group of contexts found for a nibble.
 #[derive(Clone, Copy)]
-struct Slots<'a> {
-    prior: Found<'a, Slot>,
+struct Slots<'a, S: Simd> {
     own: Found<'a, Cell<Slot>>,
+    hashes: u32x8<S>,
     /// In the low bits of every fourth byte: the nibble of each context's base, and its negative.
     turns: [[u8; 4 * LANES]; 2],
-    hashes: [u32; LANES],
 }
 
-/// The model at work on one packet, with `GROUPS` groups of contexts for each step.
+/// The groups of contexts that a step of `mix-max` has. One of `mix` has one.
+pub(super) const MOST_GROUPS: usize = 4;
+
+/// The model at work on one packet, with up to `GROUPS` groups of contexts for each step.
+///
+/// The kernel for one group is only for format 2, and is inlined. That for [`MOST_GROUPS`] takes any
+/// profile, and is kept small.
 pub(super) struct Kernel<'a, S: Simd, P, const GROUPS: usize> {
-    simd: S,
-    flag_groups: &'a [Group; GROUPS],
-    nibble_groups: &'a [Group; GROUPS],
+    pub simd: S,
+    flag_groups: &'a [Group],
+    nibble_groups: &'a [Group],
+    format_1: bool,
     extra_bits: u32,
     prior_flags: Table<'a, i8>,
     prior_slots: Table<'a, Slot>,
@@ -75,6 +78,7 @@ pub(super) struct Kernel<'a, S: Simd, P, const GROUPS: usize> {
     has_prior: bool,
     has_own: bool,
     adapt: bool,
+    rehearses: bool,
     /// Whether anything learns from nibbles.
     learns_nibbles: bool,
     /// Trailing zeros are free, which repays the time only in short packets.
@@ -86,9 +90,6 @@ pub(super) struct Kernel<'a, S: Simd, P, const GROUPS: usize> {
 }
 
 impl<'a, S: Simd, P: Tracer, const GROUPS: usize> Kernel<'a, S, P, GROUPS> {
-    /// A flag comes with every byte, so the smaller kernel spends only one set on it.
-    const FLAG_LANES: usize = if GROUPS == 1 { SET_SIZE } else { LANES };
-
     #[inline(always)]
     pub fn new(
         simd: S,
@@ -99,16 +100,16 @@ impl<'a, S: Simd, P: Tracer, const GROUPS: usize> Kernel<'a, S, P, GROUPS> {
     ) -> Self {
         let flags = Table::writable(tables.flags);
         let trusted = usize::from(profile.is_trusted(*tables.stats));
+        let count = if GROUPS == 1 {
+            1
+        } else {
+            profile.flag_groups.len()
+        };
         Self {
             simd,
-            flag_groups: profile
-                .flag_groups
-                .first_chunk()
-                .expect("chosen by their number"),
-            nibble_groups: profile
-                .nibble_groups
-                .first_chunk()
-                .expect("as many as for flags"),
+            format_1: profile.is_format_1(),
+            flag_groups: &profile.flag_groups[..count],
+            nibble_groups: &profile.nibble_groups[..count],
             extra_bits: profile.params.extra_bits.into(),
             prior_flags: Table::new(&profile.prior.flags),
             prior_slots: Table::new(&profile.prior.slots),
@@ -117,11 +118,13 @@ impl<'a, S: Simd, P: Tracer, const GROUPS: usize> Kernel<'a, S, P, GROUPS> {
             slots: Table::writable(tables.slots),
             stats: *tables.stats,
             trust_gradient: i32x8::splat(simd, 0),
-            flag_rates: each(
+            flag_rates: each_of(
+                count,
                 #[inline(always)]
                 |number| profile.flag_groups[number].rates[trusted].map(i32::from),
             ),
-            nibble_rates: each(
+            nibble_rates: each_of(
+                count,
                 #[inline(always)]
                 |number| {
                     let [plain, based] = profile.nibble_groups[number].rates[trusted];
@@ -133,11 +136,44 @@ impl<'a, S: Simd, P: Tracer, const GROUPS: usize> Kernel<'a, S, P, GROUPS> {
             ),
             has_prior: profile.has_prior,
             has_own: profile.has_own,
-            adapt: learning != Learning::Nothing && profile.has_own,
+            rehearses: learning == Learning::Rehearsal,
+            adapt: learning > Learning::Nothing && profile.has_own,
             learns_nibbles: tracer.is_trainer() || learning == Learning::All && profile.has_own,
             likeliest_first: !is_long,
             guesses: profile.prior.guesses.as_ref(),
             tracer,
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_format_1(&self) -> bool {
+        GROUPS > 1 && self.format_1
+    }
+
+    #[inline(always)]
+    pub fn is_large(&self) -> bool {
+        self.groups() > 1
+    }
+
+    #[inline(always)]
+    fn groups(&self) -> usize {
+        if GROUPS == 1 {
+            1
+        } else {
+            self.flag_groups.len()
+        }
+    }
+
+    /// A flag comes with every byte, so the small kernel spends only one set on it.
+    #[inline(always)]
+    fn flag_lanes(&self, mut visit: impl FnMut(usize)) {
+        for lane in 0..SET_SIZE {
+            visit(lane);
+        }
+        if self.is_large() {
+            for lane in SET_SIZE..LANES {
+                visit(lane);
+            }
         }
     }
 
@@ -167,14 +203,56 @@ impl<'a, S: Simd, P: Tracer, const GROUPS: usize> Kernel<'a, S, P, GROUPS> {
         question: Question,
         answer: bool,
     ) -> (bool, u16) {
-        let found = self.find_flags(features, question);
+        out_of_line_if!(
+            GROUPS > 1,
+            self.simd,
+            self.code_flag(coder, features, question, answer)
+        )
+    }
+
+    /// Codes a byte as two nibbles, and returns it with its probability out of 2^32. Only an encoder
+    /// reads `byte`.
+    #[inline(always)]
+    pub fn byte(&mut self, coder: &mut impl Coder, features: &Features, byte: u8) -> (u8, u32) {
+        out_of_line_if!(GROUPS > 1, self.simd, self.code_byte(coder, features, byte))
+    }
+
+    /// Codes a nibble that has features of its own, and returns it with its probability out of 2^16.
+    #[inline(always)]
+    pub fn nibble(&mut self, coder: &mut impl Coder, features: &Features, nibble: u8) -> (u8, u16) {
+        out_of_line_if!(
+            GROUPS > 1,
+            self.simd,
+            self.code_nibble(coder, features, nibble)
+        )
+    }
+
+    #[inline(always)]
+    fn code_flag(
+        &mut self,
+        coder: &mut impl Coder,
+        features: &Features,
+        question: Question,
+        answer: bool,
+    ) -> (bool, u16) {
+        let hashes = self.flag_hashes(features, question);
+        if self.rehearses {
+            for &hashes in &hashes[..self.groups()] {
+                let (priors, owns) = (self.prior_flags.find(hashes), self.flags.find(hashes));
+                self.flag_lanes(|lane| prefetch(priors.get(lane)));
+                self.flag_lanes(|lane| prefetch(owns.get(lane)));
+            }
+            return (answer, u16::MAX);
+        }
         let (mut prior, mut own) = (0, 0);
-        for (priors, owns, _) in &found {
+        for &hashes in &hashes[..self.groups()] {
             if self.has_prior {
-                (0..Self::FLAG_LANES).for_each(|lane| prior += i32::from(*priors.get(lane)));
+                let priors = self.prior_flags.find(hashes);
+                self.flag_lanes(|lane| prior += i32::from(*priors.get(lane)));
             }
             if self.has_own {
-                (0..Self::FLAG_LANES).for_each(|lane| own += i32::from(owns.get(lane).get()));
+                let owns = self.flags.find(hashes);
+                self.flag_lanes(|lane| own += i32::from(owns.get(lane).get()));
             }
         }
         let shift = Stats::FULL_TRUST.ilog2() + Prior::FLAG_UNIT_BITS - FLAG_UNIT_BITS;
@@ -182,18 +260,20 @@ impl<'a, S: Simd, P: Tracer, const GROUPS: usize> Kernel<'a, S, P, GROUPS> {
         let answer = coder.bit(set, answer);
 
         let error = (i32::from(answer) << 16) - i32::from(set);
-        for (.., hashes) in &found {
+        let lanes = if self.is_large() { LANES } else { SET_SIZE } as u8;
+        for &hashes in &hashes[..self.groups()] {
             self.tracer.record(|| Gradient::Flag {
                 hashes: hashes.to_array(),
-                lanes: Self::FLAG_LANES as u8,
+                lanes,
                 error,
             });
         }
         self.learn_last_flag();
         self.last_flag = (
-            each(
+            each_of(
+                self.groups(),
                 #[inline(always)]
-                |number| found[number].1,
+                |number| self.flags.find(hashes[number]),
             ),
             error,
         );
@@ -201,25 +281,21 @@ impl<'a, S: Simd, P: Tracer, const GROUPS: usize> Kernel<'a, S, P, GROUPS> {
     }
 
     #[inline(always)]
-    fn find_flags(&self, features: &Features, question: Question) -> [Flags<'a, S>; GROUPS] {
+    fn flag_hashes(&self, features: &Features, question: Question) -> [u32x8<S>; GROUPS] {
         let features = FeatureVectors::new(self.simd, features);
-        each(
+        each_of(
+            self.groups(),
             #[inline(always)]
             |number| {
                 let group = &self.flag_groups[number];
                 let keys = group.keys(self.simd, &features);
-                let hashes = match question {
+                match question {
                     Question::Guessed => group.hash(keys, 0),
                     Question::Ends => group.hash(keys, 1),
                     Question::Run(length) => {
                         group.hash(keys, 1) + u32::from(length).wrapping_mul(0x9E37_79B1)
                     }
-                };
-                (
-                    self.prior_flags.find(hashes),
-                    self.flags.find(hashes),
-                    hashes,
-                )
+                }
             },
         )
     }
@@ -228,42 +304,32 @@ impl<'a, S: Simd, P: Tracer, const GROUPS: usize> Kernel<'a, S, P, GROUPS> {
     fn learn_last_flag(&self) {
         let (found, error) = &self.last_flag;
         if self.adapt {
-            for (rates, owns) in self.flag_rates.iter().zip(found) {
+            for (rates, owns) in self.flag_rates.iter().zip(&found[..self.groups()]) {
                 let steps = rates.map(|rate| ((rate * error + (1 << 13)) >> 14) as i16);
-                for lane in 0..Self::FLAG_LANES {
+                self.flag_lanes(|lane| {
                     owns.get(lane)
                         .update(|weight| weight.wrapping_add(steps[lane / SET_SIZE]));
-                }
+                });
             }
         }
     }
 
-    /// Codes a byte as two nibbles, and returns it with its probability out of 2^32. Only an encoder
-    /// reads `byte`.
     #[inline(always)]
-    pub fn byte<const FORMAT_1: bool>(
-        &mut self,
-        coder: &mut impl Coder,
-        features: &Features,
-        byte: u8,
-    ) -> (u8, u32) {
+    fn code_byte(&mut self, coder: &mut impl Coder, features: &Features, byte: u8) -> (u8, u32) {
         let keys = self.keys(features);
         let first_slots = self.find(&keys, None, 4);
+        if self.rehearses {
+            self.fetch(&first_slots);
+            self.fetch(&self.find(&keys, Some(byte >> 4), 4));
+            return (byte, u32::MAX);
+        }
         let (first_prior, logits) = self.logits(&first_slots);
-        let first_odds = Distribution::<S, FORMAT_1>::of(
-            logits,
-            self.extra_bits,
-            FORMAT_1 || self.likeliest_first,
-        );
+        let first_odds = self.byte_odds(logits);
         let (first, first_width) = coder.symbol(&first_odds, byte >> 4);
 
         let second_slots = self.find(&keys, Some(first), 4);
         let (second_prior, logits) = self.logits(&second_slots);
-        let second_odds = Distribution::<S, FORMAT_1>::of(
-            logits,
-            self.extra_bits,
-            FORMAT_1 || self.likeliest_first,
-        );
+        let second_odds = self.byte_odds(logits);
         let (second, second_width) = coder.symbol(&second_odds, byte & 15);
 
         if self.learns_nibbles {
@@ -276,12 +342,20 @@ impl<'a, S: Simd, P: Tracer, const GROUPS: usize> Kernel<'a, S, P, GROUPS> {
         )
     }
 
-    /// Codes a nibble that has features of its own, and returns it with its probability out of 2^16.
     #[inline(always)]
-    pub fn nibble(&mut self, coder: &mut impl Coder, features: &Features, nibble: u8) -> (u8, u16) {
+    fn code_nibble(
+        &mut self,
+        coder: &mut impl Coder,
+        features: &Features,
+        nibble: u8,
+    ) -> (u8, u16) {
         let slots = self.find(&self.keys(features), None, 0);
+        if self.rehearses {
+            self.fetch(&slots);
+            return (nibble, u16::MAX);
+        }
         let (prior, logits) = self.logits(&slots);
-        let odds = Distribution::<S, false>::of(logits, self.extra_bits, false);
+        let odds = Distribution::of(logits, self.extra_bits, false, false);
         let (nibble, width) = coder.symbol(&odds, nibble);
         if self.learns_nibbles {
             self.learn(&slots, prior, odds.gradient(nibble));
@@ -289,11 +363,23 @@ impl<'a, S: Simd, P: Tracer, const GROUPS: usize> Kernel<'a, S, P, GROUPS> {
         (nibble, width)
     }
 
+    #[inline(always)]
+    fn byte_odds(&self, logits: i16x16<S>) -> Distribution<S> {
+        let format_1 = self.is_format_1();
+        Distribution::of(
+            logits,
+            self.extra_bits,
+            format_1 || self.likeliest_first,
+            format_1,
+        )
+    }
+
     /// The keys and the bases of each group of nibble contexts.
     #[inline(always)]
     fn keys(&self, features: &Features) -> [(u32x8<S>, u32x8<S>); GROUPS] {
         let features = FeatureVectors::new(self.simd, features);
-        each(
+        each_of(
+            self.groups(),
             #[inline(always)]
             |number| {
                 let group = &self.nibble_groups[number];
@@ -312,8 +398,9 @@ impl<'a, S: Simd, P: Tracer, const GROUPS: usize> Kernel<'a, S, P, GROUPS> {
         keys: &[(u32x8<S>, u32x8<S>); GROUPS],
         first: Option<u8>,
         shift: u32,
-    ) -> [Slots<'a>; GROUPS] {
-        each(
+    ) -> [Slots<'a, S>; GROUPS] {
+        each_of(
+            self.groups(),
             #[inline(always)]
             |number| {
                 let (group, (keys, bases)) = (&self.nibble_groups[number], keys[number]);
@@ -326,29 +413,40 @@ impl<'a, S: Simd, P: Tracer, const GROUPS: usize> Kernel<'a, S, P, GROUPS> {
                     }
                 };
                 Slots {
-                    prior: self.prior_slots.find(hashes),
                     own: self.slots.find(hashes),
+                    hashes,
                     turns: [
                         turns.to_bytes().to_array(),
                         (!turns + 1).to_bytes().to_array(),
                     ],
-                    hashes: hashes.to_array(),
                 }
             },
         )
     }
 
+    #[inline(always)]
+    fn fetch(&self, found: &[Slots<S>; GROUPS]) {
+        for slots in &found[..self.groups()] {
+            (0..LANES).for_each(|lane| prefetch(slots.own.get(lane)));
+            if self.has_prior {
+                let found = self.prior_slots.find(slots.hashes);
+                (0..LANES).for_each(|lane| prefetch(found.get(lane)));
+            }
+        }
+    }
+
     /// The prior's logits, and the sum of all.
     #[inline(always)]
-    fn logits(&self, found: &[Slots; GROUPS]) -> (i16x16<S>, i16x16<S>) {
+    fn logits(&self, found: &[Slots<S>; GROUPS]) -> (i16x16<S>, i16x16<S>) {
         let simd = self.simd;
         let (mut prior, mut own) = (i16x16::splat(simd, 0), i16x16::splat(simd, 0));
-        for slots in found {
+        for slots in &found[..self.groups()] {
             if self.has_prior {
+                let found = self.prior_slots.find(slots.hashes);
                 prior += slots.sum(
                     simd,
                     #[inline(always)]
-                    |lane| *slots.prior.get(lane),
+                    |lane| *found.get(lane),
                 );
             }
             if self.has_own {
@@ -366,13 +464,13 @@ impl<'a, S: Simd, P: Tracer, const GROUPS: usize> Kernel<'a, S, P, GROUPS> {
     }
 
     #[inline(always)]
-    fn learn(&mut self, found: &[Slots; GROUPS], prior: i16x16<S>, gradient: i16x16<S>) {
+    fn learn(&mut self, found: &[Slots<S>; GROUPS], prior: i16x16<S>, gradient: i16x16<S>) {
         let simd = self.simd;
-        for slots in found {
+        for slots in &found[..self.groups()] {
             self.tracer.record(
                 #[inline(always)]
                 || Gradient::Nibble {
-                    hashes: slots.hashes,
+                    hashes: slots.hashes.to_array(),
                     turns: each(|lane| slots.turn(0, lane) & 15),
                     gradient: gradient.to_array(),
                 },
@@ -384,7 +482,7 @@ impl<'a, S: Simd, P: Tracer, const GROUPS: usize> Kernel<'a, S, P, GROUPS> {
         if self.has_prior {
             self.trust_gradient += prior.pairwise_dot_product(gradient);
         }
-        for (rates, slots) in self.nibble_rates.iter().zip(found) {
+        for (rates, slots) in self.nibble_rates.iter().zip(&found[..self.groups()]) {
             self.stats.tick = self.stats.tick.wrapping_add(57);
             let [plain, based] = each(
                 #[inline(always)]
@@ -414,7 +512,7 @@ impl<'a, S: Simd, P: Tracer, const GROUPS: usize> Kernel<'a, S, P, GROUPS> {
     }
 }
 
-impl Slots<'_> {
+impl<S: Simd> Slots<'_, S> {
     #[inline(always)]
     fn turn(&self, sign: usize, lane: usize) -> u8 {
         spilled(&self.turns[sign][4 * lane])
@@ -423,7 +521,7 @@ impl Slots<'_> {
     /// Adds up a group's slots. The first set has no bases; those of the second are turned to
     /// theirs.
     #[inline(always)]
-    fn sum<S: Simd>(&self, simd: S, slot: impl Fn(usize) -> Slot) -> i16x16<S> {
+    fn sum(&self, simd: S, slot: impl Fn(usize) -> Slot) -> i16x16<S> {
         let [a, b, c, d, e, f, g, h] = each(
             #[inline(always)]
             |lane| {

@@ -21,6 +21,7 @@
 
 mod acked;
 mod analyzer;
+mod cache;
 mod codec;
 mod datagram;
 mod defaults;

@@ -2,9 +2,11 @@
 
 use fearless_simd::Simd;
 
+use super::analyzer::LONGEST_HEAD;
+use super::cache;
 use super::form::{Extent, Form, Packing};
 use super::history::{LONGEST_RUN, Matcher};
-use super::kernel::Kernel;
+use super::kernel::{Kernel, MOST_GROUPS};
 use super::profile::Profile;
 use super::range::{Coder, RAW, RangeDecoder, RangeEncoder};
 use super::reading::{Bits, Bytes, Reading, Step};
@@ -31,6 +33,15 @@ pub(super) struct Pass<'a, 'history> {
 }
 
 impl Pass<'_, '_> {
+    /// Gets the tables ready for a packet of about this length.
+    fn warm(&mut self, length: usize) {
+        if self.tables.are_cold {
+            self.matcher.warm(length);
+            cache::warm(self.tables.flags, length, |&weight| weight as u8);
+            cache::warm(self.tables.slots, length, |slot| slot.0[0] as u8);
+        }
+    }
+
     /// The form of the packet before.
     pub fn last_form(&self) -> Form {
         self.matcher.cursor.form
@@ -74,11 +85,14 @@ impl Form {
     }
 }
 
+/// The bytes that were clearly expected reach no further than a gap of this many.
+const GAP: usize = 8;
+
 /// What coding a packet showed.
 #[derive(Clone, Copy)]
 struct Coded {
     length: usize,
-    /// How far from the start the bytes that were clearly expected reach.
+    /// How far from the start the bytes that were clearly expected reach, until that is past any head.
     expected: usize,
 }
 
@@ -95,14 +109,38 @@ impl<'a> Engine<'a> {
     /// Returns how far from the start the bytes that were clearly expected reach.
     pub fn encode(
         &mut self,
-        pass: Pass,
+        mut pass: Pass,
         form: Form,
         coder: &mut RangeEncoder,
         packet: &[u8],
     ) -> usize {
+        if pass.tables.are_cold && packet.len() <= cache::LONGEST_REHEARSED {
+            self.rehearse(&mut pass, form, packet);
+        } else {
+            pass.warm(packet.len());
+        }
         let trace = self.trace.as_deref_mut();
         let coded = code(self.vectors, self.profile, trace, pass, form, coder, packet);
         coded.expect("an encoder has no cap").expected
+    }
+
+    fn rehearse(&self, pass: &mut Pass, form: Form, packet: &[u8]) {
+        pass.matcher.warm(packet.len());
+        pass.matcher.dry_run(|matcher| {
+            let tables = Tables {
+                flags: pass.tables.flags,
+                slots: pass.tables.slots,
+                stats: pass.tables.stats,
+                are_cold: false,
+            };
+            let rehearsal = Pass {
+                matcher,
+                tables,
+                learning: Learning::Rehearsal,
+                lag: pass.lag,
+            };
+            self.follow(rehearsal, form, packet);
+        });
     }
 
     /// Goes through a packet as its encoder did, and writes nothing.
@@ -118,11 +156,13 @@ impl<'a> Engine<'a> {
 
     pub fn decode(
         &self,
-        pass: Pass,
+        mut pass: Pass,
         form: Form,
         coder: &mut RangeDecoder,
         out: &mut [u8],
     ) -> Result<usize, Error> {
+        // A byte of input takes about as many steps as four of a packet.
+        pass.warm(4 * coder.input_length());
         let out = capped(out);
         let coded = code(
             self.vectors,
@@ -137,7 +177,7 @@ impl<'a> Engine<'a> {
     }
 }
 
-/// Chooses the copy of [`steps`]. Each copy costs some 30 kB and seconds of compile time, so only the
+/// Chooses the copy of [`steps`]. Each copy costs some 15 kB and seconds of compile time, so only the
 /// usual cases have one for each direction. All others share one that asks at every step.
 fn code<'a, 'b: 'a, C: Coder, T: Payload + Into<Either<&'a [u8], &'a mut [u8]>>>(
     vectors: Vectors,
@@ -156,7 +196,7 @@ where
     if trace.is_none() && !profile.is_format_1() && profile.nibble_groups.len() == 1 {
         match form.packing {
             Packing::Bytes => {
-                return_if_fast!(vectors, simd => steps::<_, Bytes<_, false>, 1>(simd, profile, (), pass, coder, payload))
+                return_if_fast!(vectors, simd => steps::<_, Bytes<_>, 1>(simd, profile, (), pass, coder, payload))
             }
             _ => {
                 return_if_fast!(vectors, simd => steps::<_, Bits<_>, 1>(simd, profile, (), pass, coder, payload))
@@ -181,18 +221,13 @@ fn code_any(
     coder: &mut Either<&mut RangeEncoder, &mut RangeDecoder>,
     payload: Either<&[u8], &mut [u8]>,
 ) -> Option<Coded> {
-    macro_rules! with {
-        ($reading:ty) => {
-            match profile.nibble_groups.len() {
-                1 => with_vectors!(vectors, simd => steps::<_, $reading, 1>(simd, profile, trace, pass, coder, payload)),
-                _ => with_vectors!(vectors, simd => steps::<_, $reading, 4>(simd, profile, trace, pass, coder, payload)),
-            }
-        };
-    }
     match pass.last_form().packing {
-        _ if profile.is_format_1() => with!(Bytes<_, true>),
-        Packing::Bytes => with!(Bytes<_, false>),
-        Packing::Bits | Packing::BitsFromTop => with!(Bits<_>),
+        Packing::Bytes => {
+            with_vectors!(vectors, simd => steps::<_, Bytes<_>, MOST_GROUPS>(simd, profile, trace, pass, coder, payload))
+        }
+        _ => {
+            with_vectors!(vectors, simd => steps::<_, Bits<_>, MOST_GROUPS>(simd, profile, trace, pass, coder, payload))
+        }
     }
 }
 
@@ -211,6 +246,11 @@ fn steps<S: Simd, R: Reading<S>, const GROUPS: usize>(
         learning,
         lag,
     } = pass;
+    // So that a decoder's copy has no code for it.
+    let learning = match learning {
+        Learning::Rehearsal if !payload.may_encode() => Learning::Nothing,
+        learning => learning,
+    };
     let mut kernel = Kernel::<S, _, GROUPS>::new(
         simd,
         profile,
@@ -218,30 +258,31 @@ fn steps<S: Simd, R: Reading<S>, const GROUPS: usize>(
         (learning, matcher.has_long_packets),
         tracer,
     );
-    let (mut reading, start) = (
-        R::start(simd, matcher, profile, lag),
-        matcher.cursor.position,
-    );
     let (mut length, mut expected) = (0, 0);
     kernel.tracer.record_cost(0, || coder.bits());
-    loop {
-        matcher.save(LONGEST_RUN);
-        let Step::Coded(bytes, was_expected) =
-            reading.step(matcher, &mut kernel, coder, &mut payload, length)?
-        else {
-            break;
-        };
-        kernel.tracer.record_cost(bytes, || coder.bits());
-        expected = std::hint::select_unpredictable(
-            was_expected & (length < expected + 8),
-            length + bytes,
-            expected,
-        );
-        length += bytes;
-    }
-    matcher.cursor.previous_packet = start;
+    matcher.locally(
+        #[inline(always)]
+        |matcher| {
+            let start = matcher.cursor.position;
+            let mut reading = R::start(&kernel, matcher, profile, lag);
+            loop {
+                matcher.save(LONGEST_RUN);
+                let step = reading.step(matcher, &mut kernel, coder, &mut payload, length)?;
+                let Step::Coded(bytes, was_expected) = step else {
+                    matcher.cursor.previous_packet = start;
+                    return Some(());
+                };
+                kernel.tracer.record_cost(bytes, || coder.bits());
+                if payload.may_encode() && length < LONGEST_HEAD + GAP {
+                    let reaches = was_expected & (length < expected + GAP);
+                    expected = std::hint::select_unpredictable(reaches, length + bytes, expected);
+                }
+                length += bytes;
+            }
+        },
+    )?;
     let stats = kernel.finish(length);
-    if learning != Learning::Nothing {
+    if learning > Learning::Nothing {
         *tables.stats = stats;
     }
     Some(Coded { length, expected })

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::feature::ContextSet;
+use super::feature::{ContextSet, FeatureSet};
 use super::form::Packing;
 use super::group::Group;
 use super::history::HistoryShape;
@@ -88,6 +88,8 @@ pub(super) struct Profile {
     pub prior: Prior,
     pub flag_groups: Vec<Group>,
     pub nibble_groups: Vec<Group>,
+    pub flag_features: FeatureSet,
+    pub nibble_features: FeatureSet,
     /// Untrained profiles of the same sizes for bytes and for bits, for traffic of another packing.
     pub others: Option<Arc<[Profile; 2]>>,
 }
@@ -99,6 +101,8 @@ impl Profile {
             has_own: params.has_own_tables(),
             flag_groups: Group::compile(&params.flag_sets),
             nibble_groups: Group::compile(&params.nibble_sets),
+            flag_features: FeatureSet::used_by(&params.flag_sets),
+            nibble_features: FeatureSet::used_by(&params.nibble_sets),
             params,
             prior,
             others: None,

@@ -229,6 +229,10 @@ impl<'a> RangeDecoder<'a> {
         decoder
     }
 
+    pub fn input_length(&self) -> usize {
+        self.input.len()
+    }
+
     /// What [`RangeEncoder::finish_with`] put after the last symbol.
     pub fn tail(&self) -> &'a [u8] {
         let start = self.read - 8 + settling_bytes(self.range);
@@ -252,6 +256,11 @@ impl<'a> RangeDecoder<'a> {
         let unit = self.range >> 16;
         self.offset -= unit * u64::from(interval.start);
         self.range = unit * u64::from(interval.width);
+        self.refill();
+    }
+
+    #[inline(always)]
+    fn refill(&mut self) {
         if self.range >> 32 == 0 {
             self.offset = (self.offset << 32) | self.next_word();
             self.range <<= 32;
@@ -262,14 +271,17 @@ impl<'a> RangeDecoder<'a> {
 impl Coder for RangeDecoder<'_> {
     #[inline(always)]
     fn bit(&mut self, set: u16, _: bool) -> bool {
+        let (yes, is_likely) = ((self.range >> 16) * u64::from(set), set >= 1 << 15);
+        let no = (self.range & !0xFFFF) - yes;
+        let into_yes = self.offset.wrapping_sub(select(is_likely, 0, no));
         // A branch, so that the CPU can run ahead on the likely answer.
-        if (self.offset < (self.range >> 16) * u64::from(set.max(set.wrapping_neg())))
-            == (set >= 1 << 15)
-        {
-            self.narrow(Interval::of_bit(set, true));
+        if into_yes < yes {
+            (self.offset, self.range) = (into_yes, yes);
+            self.refill();
             true
         } else {
-            self.narrow(Interval::of_bit(set, false));
+            (self.offset, self.range) = (self.offset - select(is_likely, yes, 0), no);
+            self.refill();
             false
         }
     }

@@ -7,6 +7,14 @@ use super::range::{Coder, Odds, RangeDecoder, RangeEncoder};
 
 /// The packet: an encoder reads it, and a decoder writes it.
 pub(super) trait Payload {
+    #[inline(always)]
+    fn may_encode(&self) -> bool {
+        true
+    }
+
+    /// The first byte, once it has been coded.
+    fn first(&self) -> u8;
+
     /// In an encoder, the byte at `offset`, or the end mark after the last.
     fn byte(&self, offset: usize) -> u8;
 
@@ -21,6 +29,11 @@ pub(super) trait Payload {
 }
 
 impl Payload for &[u8] {
+    #[inline(always)]
+    fn first(&self) -> u8 {
+        self.byte(0)
+    }
+
     #[inline(always)]
     fn byte(&self, offset: usize) -> u8 {
         *self.get(offset).unwrap_or(&END)
@@ -51,6 +64,16 @@ impl Payload for &[u8] {
 }
 
 impl Payload for &mut [u8] {
+    #[inline(always)]
+    fn may_encode(&self) -> bool {
+        false
+    }
+
+    #[inline(always)]
+    fn first(&self) -> u8 {
+        (&**self).byte(0)
+    }
+
     #[inline(always)]
     fn byte(&self, _: usize) -> u8 {
         0
@@ -115,6 +138,11 @@ impl<'a, 'b, E> From<&'a mut RangeDecoder<'b>> for Either<E, &'a mut RangeDecode
 
 impl Payload for Either<&[u8], &mut [u8]> {
     #[inline(always)]
+    fn first(&self) -> u8 {
+        either!(self, payload => Payload::first(payload))
+    }
+
+    #[inline(always)]
     fn byte(&self, offset: usize) -> u8 {
         either!(self, payload => payload.byte(offset))
     }
@@ -136,6 +164,7 @@ impl Payload for Either<&[u8], &mut [u8]> {
 }
 
 impl Coder for Either<&mut RangeEncoder<'_>, &mut RangeDecoder<'_>> {
+    #[inline(always)]
     fn bit(&mut self, set: u16, bit: bool) -> bool {
         either!(self, coder => coder.bit(set, bit))
     }

@@ -77,6 +77,24 @@ impl<'a, T> Found<'a, T> {
     }
 }
 
+/// Starts to bring an entry into the cache.
+#[inline(always)]
+pub(super) fn prefetch<T>(entry: &T) {
+    let address = std::ptr::from_ref(entry).cast::<i8>();
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch cannot fault, and every x86-64 CPU has SSE.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T1>(address);
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: a prefetch cannot fault, and changes no state that the program sees.
+    unsafe {
+        std::arch::asm!("prfm pldl2keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+    }
+    _ = address;
+}
+
 /// Reads a lane of a vector through memory, which is cheaper than moving each to a register.
 #[inline(always)]
 pub(super) fn spilled<T: Copy>(lane: &T) -> T {
@@ -99,8 +117,20 @@ impl<'a, T: Copy, const SPARE: usize> Ring<'a, T, SPARE> {
     }
 
     #[inline(always)]
+    pub fn reborrow(&mut self) -> Ring<'_, T, SPARE> {
+        Ring {
+            entries: self.entries,
+            mask: self.mask,
+        }
+    }
+
+    #[inline(always)]
     pub fn mask(&self) -> usize {
         self.mask
+    }
+
+    pub fn entries(&self) -> &[T] {
+        self.entries
     }
 
     /// `N` entries, from `SKIP` after `position`.
@@ -148,6 +178,72 @@ impl<'a, T: Copy, const SPARE: usize> Ring<'a, T, SPARE> {
             let (now, later) = entries.split_at(entries.len().min(self.mask + 1 - start));
             self.entries[skip + start..][..now.len()].copy_from_slice(now);
             (position, entries) = (start + now.len(), later);
+        }
+    }
+}
+
+/// Three rings of bytes that are read and written together. With a stride of 0 they are all one.
+pub(super) struct Rings<'a, const SPARE: usize> {
+    entries: &'a mut [u8],
+    mask: usize,
+    stride: usize,
+}
+
+impl<'a, const SPARE: usize> Rings<'a, SPARE> {
+    /// Takes `count` rings, which is 1 or 3, from the start of `entries`.
+    #[inline(always)]
+    pub fn new(entries: &'a mut [u8], bits: u8, count: usize) -> Self {
+        let length = (1 << bits) + SPARE;
+        let stride = if count == 1 { 0 } else { length };
+        Self {
+            entries: &mut entries[..length + 2 * stride],
+            mask: (1 << bits) - 1,
+            stride,
+        }
+    }
+
+    #[inline(always)]
+    pub fn reborrow(&mut self) -> Rings<'_, SPARE> {
+        Rings {
+            entries: self.entries,
+            ..*self
+        }
+    }
+
+    #[inline(always)]
+    pub fn mask(&self) -> usize {
+        self.mask
+    }
+
+    #[inline(always)]
+    pub fn each(&mut self) -> impl Iterator<Item = Ring<'_, u8, SPARE>> {
+        let mask = self.mask;
+        let rings = self.entries.chunks_mut(mask + 1 + SPARE);
+        rings.map(move |entries| Ring { entries, mask })
+    }
+
+    /// `N` bytes of each, from `SKIP` after `position`.
+    #[inline(always)]
+    pub fn read<const SKIP: usize, const N: usize>(&self, position: usize) -> [[u8; N]; 3] {
+        const { assert!(SKIP + N <= SPARE + 1) };
+        // SAFETY: the last byte read is at most at `mask + SPARE + 2 * stride`, which `new` checked.
+        unsafe {
+            let first = self.entries.as_ptr().add((position & self.mask) + SKIP);
+            let (second, third) = (first.add(self.stride), first.add(2 * self.stride));
+            [*first.cast(), *second.cast(), *third.cast()]
+        }
+    }
+
+    /// Sets `N` bytes of each, from `SKIP` after `position`.
+    #[inline(always)]
+    pub fn write<const SKIP: usize, const N: usize>(&mut self, position: usize, new: [[u8; N]; 3]) {
+        const { assert!(SKIP + N <= SPARE + 1) };
+        // SAFETY: as in `read`.
+        unsafe {
+            let first = self.entries.as_mut_ptr().add((position & self.mask) + SKIP);
+            *first.cast() = new[0];
+            *first.add(self.stride).cast() = new[1];
+            *first.add(2 * self.stride).cast() = new[2];
         }
     }
 }

@@ -15,6 +15,12 @@ macro_rules! with_vectors {
                 #[inline(always)]
                 || $work,
             )
+        } else if let Some($simd) = $vectors.as_sse4_2() {
+            run(
+                $simd,
+                #[inline(always)]
+                || $work,
+            )
         } else {
             let $simd = $vectors.as_sse2().expect("the target has SSE2");
             run(
@@ -35,7 +41,7 @@ macro_rules! with_vectors {
     };
 }
 
-/// Returns `$work`, unless the unit is SSE2, which is too rare to repay one more copy of it.
+/// Returns `$work`, unless this is an x86 CPU without AVX2, which is too rare to repay one more copy of it.
 macro_rules! return_if_fast {
     ($vectors:expr, $simd:ident => $work:expr) => {{
         #[cfg(target_feature = "sse2")]
@@ -49,7 +55,22 @@ macro_rules! return_if_fast {
     }};
 }
 
-pub(super) use {return_if_fast, with_vectors};
+/// Does `$work` in place or, if `$condition` holds, in a function that all of its callers share.
+macro_rules! out_of_line_if {
+    ($condition:expr, $simd:expr, $work:expr) => {
+        if const { $condition } {
+            $crate::codec::mix::vectors::run(
+                $simd,
+                #[inline(always)]
+                || $work,
+            )
+        } else {
+            $work
+        }
+    };
+}
+
+pub(super) use {out_of_line_if, return_if_fast, with_vectors};
 
 /// Each kernel stays a function of its own. Joined into one, they take minutes to compile.
 #[inline(never)]
@@ -60,9 +81,17 @@ pub(super) fn run<R>(simd: impl fearless_simd::Simd, work: impl FnOnce() -> R) -
 /// Like `array::from_fn`, but sure to be inlined, as code must be to use the chosen vector unit.
 #[inline(always)]
 pub(super) fn each<T: Copy, const N: usize>(make: impl Fn(usize) -> T) -> [T; N] {
+    each_of(N, make)
+}
+
+/// The same for the first `count`, which is at least one. The others are copies of the first.
+#[inline(always)]
+pub(super) fn each_of<T: Copy, const N: usize>(count: usize, make: impl Fn(usize) -> T) -> [T; N] {
     let mut all = [make(0); N];
-    for (number, one) in all.iter_mut().enumerate().skip(1) {
-        *one = make(number);
+    let mut number = 1;
+    while number < count.min(N) {
+        all[number] = make(number);
+        number += 1;
     }
     all
 }

@@ -2,6 +2,7 @@
 
 use std::hint::select_unpredictable as select;
 
+use super::cache::LastTurn;
 use super::feature::{Feature, Features};
 use super::table::resampled;
 
@@ -128,8 +129,10 @@ impl Stats {
 }
 
 /// Which of a connection's tables learn from a packet.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd)]
 pub(super) enum Learning {
+    /// None, and nothing is coded either: the entries that the packet needs are only fetched.
+    Rehearsal,
     Nothing,
     Flags,
     All,
@@ -140,6 +143,8 @@ pub(super) struct Tables<'a> {
     pub flags: &'a mut [i16],
     pub slots: &'a mut [Slot],
     pub stats: &'a mut Stats,
+    /// Whether they and the connection's history are probably in main memory.
+    pub are_cold: bool,
 }
 
 /// A connection's own tables, on the heap.
@@ -148,6 +153,7 @@ pub(super) struct Weights {
     flags: Box<[i16]>,
     slots: Box<[Slot]>,
     stats: Stats,
+    last_turn: LastTurn,
 }
 
 impl Weights {
@@ -156,6 +162,7 @@ impl Weights {
             flags: vec![0; 1 << shape.flag_bits].into(),
             slots: vec![Slot::default(); 1 << shape.slot_bits].into(),
             stats: Stats::FRESH,
+            last_turn: LastTurn::default(),
         }
     }
 
@@ -164,6 +171,7 @@ impl Weights {
             flags: &mut self.flags,
             slots: &mut self.slots,
             stats: &mut self.stats,
+            are_cold: self.last_turn.take(),
         }
     }
 

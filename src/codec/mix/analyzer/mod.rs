@@ -7,6 +7,7 @@ mod packing;
 use super::form::{Extent, Form, Packing};
 use super::profile::Profile;
 use super::weights::Stats;
+pub(super) use noise::LONGEST_HEAD;
 use noise::NoiseDetector;
 use packing::PackingDetector;
 

@@ -5,7 +5,7 @@
 const CONVINCING: u32 = 8 << 10;
 /// A packet with less than this after its header shows nothing, and is cheap to model.
 const SHORTEST_TAIL: usize = 16;
-const LONGEST_HEAD: usize = 64;
+pub(in crate::codec::mix) const LONGEST_HEAD: usize = 64;
 /// Two packets in so many are still modelled whole, in case the traffic changes.
 const PERIOD: u8 = 128;
 

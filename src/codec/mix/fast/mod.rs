@@ -17,4 +17,4 @@ pub(super) use odds::Starts;
 pub(super) use profile::{FastParams, FastProfile, Masks};
 pub(super) use stream::FastStream;
 #[cfg(feature = "train")]
-pub(super) use tokens::TokenStream;
+pub(super) use tokens::{TokenStream, unwatched};

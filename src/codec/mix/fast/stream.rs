@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::lz::LzStream;
 use super::profile::FastProfile;
-use super::tokens::TokenStream;
+use super::tokens::{TokenStream, unwatched};
 use crate::codec::mix::history::MeanLength;
 use crate::codec::mix::vectors::Vectors;
 use crate::codec::output::capped;
@@ -69,7 +69,7 @@ impl StreamEncoder for FastStream {
         let reach = self.reach();
         match &mut self.state {
             State::Tokens(tokens) => {
-                tokens.encode(self.vectors, &self.profile, packet, out, |_| {})
+                tokens.encode(self.vectors, &self.profile, packet, out, unwatched)
             }
             State::Lz(lz) => lz.encode(packet, reach, out),
         }

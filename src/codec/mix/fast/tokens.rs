@@ -8,6 +8,7 @@ use super::window::{Cursor, LONGEST_RUN, Window};
 use crate::codec::Error;
 use crate::codec::mix::history::END;
 use crate::codec::mix::range::{RAW, RangeDecoder, RangeEncoder};
+use crate::codec::mix::stream::write_raw;
 use crate::codec::mix::vectors::{Vectors, with_vectors};
 use crate::codec::output::copy_raw;
 
@@ -96,6 +97,9 @@ fn write_token<const PLAIN: bool, S: Simd, W: FnMut(Sighting)>(
     byte == END && symbols.ends(true, *offset > packet.len())
 }
 
+/// Watches nothing. Each closure in its place would get a copy of the kernel.
+pub(in crate::codec::mix) fn unwatched(_: Sighting) {}
+
 impl TokenStream {
     pub fn new() -> Self {
         Self {
@@ -112,14 +116,11 @@ impl TokenStream {
         out: &mut Vec<u8>,
         watch: impl FnMut(Sighting),
     ) {
-        with_vectors!(vectors, simd => {
-            let mut coder = RangeEncoder::new(out, RAW, packet.len() + 1);
-            self.write(simd, profile, &mut coder, packet, watch);
-            if !coder.finish() {
-                out.push(RAW);
-                out.extend_from_slice(packet);
-            }
-        });
+        let mut coder = RangeEncoder::new(out, RAW, packet.len() + 1);
+        self.write(vectors, profile, &mut coder, packet, watch);
+        if !coder.finish() {
+            write_raw(RAW, packet, out);
+        }
     }
 
     pub fn decode(
@@ -133,7 +134,7 @@ impl TokenStream {
             let length = copy_raw(packet, out)?;
             let nowhere = &mut Vec::new();
             let coder = &mut RangeEncoder::new(nowhere, RAW, 0);
-            with_vectors!(vectors, simd => self.write(simd, profile, coder, packet, |_| {}));
+            self.write(vectors, profile, coder, packet, unwatched);
             return Ok(length);
         }
         let mut coder = RangeDecoder::new(input, RAW);
@@ -141,8 +142,19 @@ impl TokenStream {
             .ok_or(Error::OverCap(out.len()))
     }
 
+    fn write(
+        &mut self,
+        vectors: Vectors,
+        profile: &FastProfile,
+        coder: &mut RangeEncoder,
+        packet: &[u8],
+        watch: impl FnMut(Sighting),
+    ) {
+        with_vectors!(vectors, simd => self.write_with(simd, profile, coder, packet, watch));
+    }
+
     #[inline(always)]
-    fn write<S: Simd>(
+    fn write_with<S: Simd>(
         &mut self,
         simd: S,
         profile: &FastProfile,
@@ -180,7 +192,7 @@ impl TokenStream {
     ) -> Option<usize> {
         let (window, mut symbols) = (
             &mut self.window,
-            Symbols::new(simd, profile, &mut self.tables, coder, |_| {}),
+            Symbols::new(simd, profile, &mut self.tables, coder, unwatched),
         );
         let (mut cursor, mut offset, mut run) = (window.start(), 0, LONGEST_RUN);
         // Bytes go to `out` before the window slides, and at the end.

@@ -6,10 +6,10 @@ use std::hint::select_unpredictable as select;
 
 use fearless_simd::Simd;
 
-use super::{Generations, Payload, Reading, Step, rounded};
-use crate::codec::mix::feature::{Feature, Features, size_class};
+use super::{Generations, Payload, Reading, Step, keep_branch, rounded};
+use crate::codec::mix::feature::{Feature, FeatureSet, Features, size_class};
 use crate::codec::mix::form::Packing;
-use crate::codec::mix::history::{END, Matcher, Plane, WINDOW};
+use crate::codec::mix::history::{END, Matcher, WINDOW};
 use crate::codec::mix::kernel::{Kernel, Question};
 use crate::codec::mix::profile::Profile;
 use crate::codec::mix::range::Coder;
@@ -21,12 +21,13 @@ const SEEN_BITS: u32 = 20;
 const MARGINS: [u32; 2] = [10, 26];
 /// The bits before a move that the anchor is a hash of.
 const ANCHOR_BITS: u32 = 12;
-const SHORTEST_RUN: usize = 2;
 /// What is left of a word that starts 16 bits before any bit.
 const LONGEST_RUN: usize = 5;
 
 pub(in crate::codec::mix) struct Bits<S> {
     simd: S,
+    flag_features: FeatureSet,
+    nibble_features: FeatureSet,
     /// The bit of history where the prediction is.
     position: usize,
     /// Which of the last 64 bits differ from those before `position`; the top bit is the latest.
@@ -40,16 +41,16 @@ pub(in crate::codec::mix) struct Bits<S> {
     from_top: bool,
 }
 
-/// At least 57 bits, from `WINDOW - START` bytes before the bit at `position`.
+/// The bits of the bytes that were read for the bit at `position`: at least 57 of them.
 #[inline(always)]
-fn bits_at<const START: usize>(plane: &Plane, position: usize) -> u64 {
-    u64::from_le_bytes(plane.read::<START, 8>(position >> 3)) >> (position & 7)
+fn shifted(bytes: [u8; 8], position: usize) -> u64 {
+    u64::from_le_bytes(bytes) >> (position & 7)
 }
 
-/// The 56 bits before `position`, at the top.
+/// The bits from `WINDOW - START` bytes before the bit at `position`.
 #[inline(always)]
-fn bits_before(plane: &Plane, position: usize) -> u64 {
-    bits_at::<{ WINDOW - 7 }>(plane, position) << 8
+fn bits_at<const START: usize>(matcher: &Matcher, position: usize) -> u64 {
+    shifted(matcher.ring.read::<START, 8>(position >> 3), position)
 }
 
 /// Misses, weighted towards the latest.
@@ -76,9 +77,7 @@ impl<S: Simd> Bits<S> {
         let forgets = (position as u32).wrapping_mul(0x9E37_79B1) >> 28 < 4;
         let marks = select(forgets, guess ^ parent, marks) | byte ^ guess;
         matcher.ring.write::<WINDOW, 1>(position, [byte]);
-        matcher.notes[0].write::<WINDOW, 1>(position, [guess]);
-        matcher.notes[1].write::<WINDOW, 1>(position, [parent]);
-        matcher.notes[2].write::<WINDOW, 1>(position, [marks]);
+        (matcher.notes).write::<WINDOW, 1>(position, [[guess], [parent], [marks]]);
         matcher.cursor.latest = matcher.cursor.latest >> 8 | u64::from(byte) << 56;
         matcher.cursor.position = position.wrapping_add(1);
         self.position = self.position.wrapping_add(8);
@@ -88,25 +87,39 @@ impl<S: Simd> Bits<S> {
     }
 }
 
-/// What history has around the match, from 16 bits before it.
+/// What history has around the match, from 16 bits before it, and what the last look found.
 #[derive(Clone, Copy)]
 struct Around {
     generations: [u64; 3],
     marks: u64,
     follower: u64,
+    /// The features that both nibbles have, but for `Agreement`.
+    shared: Features,
+    moved: bool,
+    seen: bool,
+    is_for_large_kernel: bool,
 }
 
-/// The features of a nibble that is `shift` bits into the byte. Some have a meaning of their own
-/// here, which `docs/formats/model-format.md` gives. The small kernel does without those that gain least.
-#[inline(always)]
-fn features<const GROUPS: usize>(
-    shared: Features,
-    around: &Around,
+/// What is known at a nibble that is `shift` bits into its byte.
+#[derive(Clone, Copy)]
+struct Nibble {
     shift: u32,
     latest: u64,
     misses: u64,
-) -> Features {
+    miss_due: bool,
+}
+
+/// Those features of a nibble that are in `used`, and perhaps more. Some have a meaning of their own
+/// here, which `docs/formats/model-format.md` gives. The small kernel does without those that gain least.
+#[inline(always)]
+fn features(used: FeatureSet, around: &Around, nibble: Nibble) -> Features {
     use Feature::*;
+    let Nibble {
+        shift,
+        latest,
+        misses,
+        miss_due,
+    } = nibble;
     let [guess, parent, grandparent] = around.generations.map(|bits| (bits >> shift) as u32);
     let generations = Generations {
         guess,
@@ -120,22 +133,27 @@ fn features<const GROUPS: usize>(
     );
     let matched = (guess >> 16) as u8;
 
-    let mut features = shared;
+    let mut features = around.shared;
     features.0[0] = Features::after(latest).0[0];
     features.set(Guess, matched);
     features.set(Trend, rounded(ahead));
     features.set(Near, rounded(near));
-    features.set(OlderHits, (misses >> 48) as u8);
-    features.set(Hits, (misses >> 56) as u8);
-    features.set(Miss, (misses >> 48).count_ones() as u8);
+    features.set_pair(OlderHits, (misses >> 48) as u16);
     features.set(Likeness, (misses >> 16).count_ones() as u8);
     features.set(MissSize, size_class(misses.leading_zeros() as u8) >> 1);
-    features.set(ChangeSize, size_class(rounded(generations.change() << 4)));
     features.set(ErrorSize, size_class(rounded(generations.error() << 4)));
     features.set(ResidualSize, (ahead >> 8) as u8);
     features.set(NextChangeSize, (near >> 8) as u8);
     features.set(Age, (shift / 4) as u8);
-    if GROUPS > 1 {
+    if used.has_any([Miss, ChangeSize, Agreement]) {
+        features.set(Miss, (misses >> 48).count_ones() as u8);
+        features.set(ChangeSize, size_class(rounded(generations.change() << 4)));
+        features.set(
+            Agreement,
+            u8::from(around.moved) << 1 | u8::from(miss_due) << 2 | u8::from(around.seen) << 3,
+        );
+    }
+    if around.is_for_large_kernel {
         let follower = (around.follower >> shift) as u8;
         let agrees = u8::from((follower ^ matched) & 15 == 0);
         features.set(
@@ -154,9 +172,16 @@ fn features<const GROUPS: usize>(
 
 impl<S: Simd> Reading<S> for Bits<S> {
     #[inline(always)]
-    fn start(simd: S, matcher: &Matcher, _: &Profile, lag: u8) -> Self {
+    fn start<const GROUPS: usize>(
+        kernel: &Kernel<S, impl Tracer, GROUPS>,
+        matcher: &Matcher,
+        profile: &Profile,
+        lag: u8,
+    ) -> Self {
         Self {
-            simd,
+            simd: kernel.simd,
+            flag_features: profile.flag_features,
+            nibble_features: profile.nibble_features,
             position: matcher.cursor.previous_packet.wrapping_mul(8),
             misses: 0,
             age: 0,
@@ -178,54 +203,64 @@ impl<S: Simd> Reading<S> for Bits<S> {
     ) -> Option<Step> {
         let latest = matcher.cursor.latest;
         let candidate = matcher.exchange_bits(latest, matcher.cursor.position);
-        let theirs = bits_before(&matcher.ring, candidate) ^ latest;
+        let theirs = bits_at::<{ WINDOW - 7 }>(matcher, candidate) << 8 ^ latest;
         let seen = theirs >> (64 - SEEN_BITS) == 0;
         let moved =
             unlikeness(theirs) + select(seen, MARGINS[0], MARGINS[1]) <= unlikeness(self.misses);
-        self.position = select(moved, candidate, self.position);
-        self.misses = select(moved, theirs, self.misses);
-        self.age = select(moved, 0, self.age);
-        let anchor = ((latest >> (64 - ANCHOR_BITS)) as u32).wrapping_mul(0x9E37_79B1) >> 24;
-        self.anchor = select(moved, anchor as u8, self.anchor);
+        // A branch, so that the CPU need not wait for the index.
+        if moved {
+            keep_branch();
+            let anchor = ((latest >> (64 - ANCHOR_BITS)) as u32).wrapping_mul(0x9E37_79B1) >> 24;
+            (self.position, self.misses) = (candidate, theirs);
+            (self.age, self.anchor) = (0, anchor as u8);
+        }
 
         let distance =
             matcher.cursor.position.wrapping_sub(self.position >> 3) & matcher.ring.mask();
-        let noted = distance <= matcher.notes[0].mask() - WINDOW;
-        let at = |plane| bits_at::<{ WINDOW - 2 }>(plane, self.position);
-        let guess = at(&matcher.ring);
-        let around = Around {
-            generations: [
-                guess,
-                select(noted, at(&matcher.notes[0]), guess),
-                select(noted, at(&matcher.notes[1]), guess),
-            ],
-            marks: select(noted, at(&matcher.notes[2]), 0),
-            follower: bits_at::<WINDOW>(&matcher.ring, candidate),
-        };
+        let noted = distance <= matcher.notes.mask() - WINDOW;
+        let guess = bits_at::<{ WINDOW - 2 }>(matcher, self.position);
+        let [parent, grandparent, marks] =
+            (matcher.notes).read::<{ WINDOW - 2 }, 8>(self.position >> 3);
         let mut shared = Features::after(0);
         shared.set(Feature::First, self.anchor);
         shared.set(Feature::Age, self.age & 0xFE);
         shared.set(Feature::Offset, offset.min(255) as u8);
         shared.set(Feature::Distance, (distance as u32).leading_zeros() as u8);
         shared.set(Feature::Lag, self.lag);
-        shared.set(
-            Feature::Agreement,
-            u8::from(moved) << 1 | u8::from(self.miss_due) << 2 | u8::from(seen) << 3,
-        );
-        let mut low_features = features::<GROUPS>(shared, &around, 0, latest, self.misses);
+        let around = Around {
+            generations: [
+                guess,
+                select(noted, shifted(parent, self.position), guess),
+                select(noted, shifted(grandparent, self.position), guess),
+            ],
+            marks: select(noted, shifted(marks, self.position), 0),
+            follower: bits_at::<WINDOW>(matcher, candidate),
+            shared,
+            moved,
+            seen,
+            is_for_large_kernel: kernel.is_large(),
+        };
+        let mut low = Nibble {
+            shift: 0,
+            latest,
+            misses: self.misses,
+            miss_due: self.miss_due,
+        };
+        // Only the low nibble hears of a run that has just failed.
+        let miss_due = self.miss_due;
         let notes = |byte: u8, place: usize| {
             let [guess, parent, marks] = [guess, around.generations[1], around.marks]
                 .map(|bits| (bits >> (16 + 8 * place)) as u8);
             [byte, guess, parent, marks]
         };
 
-        let steady = (around.marks >> 16).trailing_zeros() as usize / 8;
-        if steady >= SHORTEST_RUN
+        kernel.tracer.at(offset);
+        // A run has at least two bytes that have long been right, after one that was right just now.
+        if (around.marks >> 16) as u16 | (self.misses >> 56) as u16 | u16::from(!noted) == 0
             && !self.miss_due
-            && noted
             && distance > 8
-            && self.misses >> 56 == 0
         {
+            let steady = (around.marks >> 16).trailing_zeros() as usize / 8;
             let (matched, steady) = ((guess >> 16).to_le_bytes(), steady.min(LONGEST_RUN));
             let length = matched[..steady]
                 .iter()
@@ -234,12 +269,10 @@ impl<S: Simd> Reading<S> for Bits<S> {
             if length > 0 {
                 let mut bytes = [0; 32];
                 bytes[..8].copy_from_slice(&matched.map(|byte| self.turned(byte)));
-                kernel.tracer.at(offset);
                 let holds = payload.has(self.simd, offset, &bytes, length);
-                if kernel
-                    .flag(coder, &low_features, Question::Run(length as u8), holds)
-                    .0
-                {
+                let features = features(self.flag_features, &around, low);
+                let question = Question::Run(length as u8);
+                if kernel.flag(coder, &features, question, holds).0 {
                     payload.put(offset, &bytes[..length])?;
                     for (place, &byte) in matched[..length].iter().enumerate() {
                         if place > 0 {
@@ -249,45 +282,36 @@ impl<S: Simd> Reading<S> for Bits<S> {
                     }
                     return Some(Step::Coded(length, true));
                 }
-                self.miss_due = true;
-                low_features.set(Feature::Agreement, 1 << 2);
+                (self.miss_due, low.miss_due) = (true, true);
             }
         }
 
-        kernel.tracer.at(offset);
         let wanted = if payload.ends_at(offset) {
             END
         } else {
             self.turned(payload.byte(offset))
         };
-        let (low, low_odds) = kernel.nibble(coder, &low_features, wanted & 15);
-        let missed = u64::from(low) ^ guess >> 16;
-        let high_features = features::<GROUPS>(
-            shared,
-            &around,
-            4,
-            latest >> 4 | u64::from(low) << 60,
-            self.misses >> 4 | missed << 60,
-        );
-        let (high, high_odds) = kernel.nibble(coder, &high_features, wanted >> 4);
-        let byte = high << 4 | low;
+        let low_features = features(self.nibble_features, &around, low);
+        let (low_bits, low_odds) = kernel.nibble(coder, &low_features, wanted & 15);
+        let high = Nibble {
+            shift: 4,
+            latest: latest >> 4 | u64::from(low_bits) << 60,
+            misses: self.misses >> 4 | (u64::from(low_bits) ^ guess >> 16) << 60,
+            miss_due,
+        };
+        let high_features = features(self.nibble_features, &around, high);
+        let (high_bits, high_odds) = kernel.nibble(coder, &high_features, wanted >> 4);
+        let byte = high_bits << 4 | low_bits;
         self.advance(matcher, notes(byte, 0));
-        if byte == END
-            && kernel
-                .flag(
-                    coder,
-                    &low_features,
-                    Question::Ends,
-                    payload.ends_at(offset),
-                )
-                .0
-        {
-            return Some(Step::Ended);
+        if byte == END {
+            let features = features(self.flag_features, &around, low);
+            let ends = payload.ends_at(offset);
+            if kernel.flag(coder, &features, Question::Ends, ends).0 {
+                return Some(Step::Ended);
+            }
         }
         payload.put(offset, &[self.turned(byte)])?;
-        Some(Step::Coded(
-            1,
-            u32::from(low_odds) * u32::from(high_odds) >= 1 << 29,
-        ))
+        let odds = u32::from(low_odds) * u32::from(high_odds);
+        Some(Step::Coded(1, odds >= 1 << 29))
     }
 }

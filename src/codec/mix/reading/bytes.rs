@@ -6,9 +6,9 @@ use std::hint::select_unpredictable as select;
 use fearless_simd::{Simd, SimdBase as _, SimdMask as _, u8x32};
 
 use super::matching::{Look, Match};
-use super::{Generations, Payload, Reading, Step, rounded};
-use crate::codec::mix::feature::{Feature, Features, size_class};
-use crate::codec::mix::history::{END, LONGEST_RUN, Matcher, Plane, WINDOW};
+use super::{Generations, Payload, Reading, Step, keep_branch, rounded};
+use crate::codec::mix::feature::{Feature, FeatureSet, Features, size_class};
+use crate::codec::mix::history::{END, LONGEST_RUN, Matcher, WINDOW};
 use crate::codec::mix::kernel::{Kernel, Question};
 use crate::codec::mix::profile::Profile;
 use crate::codec::mix::range::{Coder, Even};
@@ -23,12 +23,14 @@ const RETRY: u8 = 15;
 const RUN_LIKENESS: [u32; 2] = [350, 740];
 const UNNOTED_RUN: u32 = 24;
 
-pub(in crate::codec::mix) struct Bytes<S: Simd, const FORMAT_1: bool> {
+pub(in crate::codec::mix) struct Bytes<S: Simd> {
     simd: S,
+    format_1: bool,
     matched: Match<S>,
-    /// The features that hold for the whole packet.
-    constant: Features,
-    /// Sign and order of magnitude of what the trend was off by, in each of the last 8 bytes.
+    flag_features: FeatureSet,
+    nibble_features: FeatureSet,
+    lag: u8,
+    /// What the trend was off by, in each of the last 8 bytes.
     residuals: u64,
     /// A run has failed, and its miss has yet to come.
     miss_due: bool,
@@ -36,7 +38,7 @@ pub(in crate::codec::mix) struct Bytes<S: Simd, const FORMAT_1: bool> {
     /// The marks that keep a byte out of a run.
     run_marks: u8,
     /// The marks that a byte must all have to get no flag.
-    miss_marks: u32,
+    miss_marks: u8,
     /// A byte that was less likely than this, out of 2^32, was noise.
     noise: u32,
     noise_generations: u8,
@@ -52,46 +54,66 @@ struct Source {
     marks: u8,
 }
 
-#[inline(always)]
-fn run_at<S: Simd>(simd: S, plane: &Plane, position: usize) -> u8x32<S> {
-    u8x32::load_array(simd, plane.read::<WINDOW, LONGEST_RUN>(position))
+/// What history has around the match, and the last two bytes, each as a number like those.
+#[derive(Clone, Copy)]
+struct Around {
+    generations: Generations,
+    known: u32,
 }
 
-#[inline(always)]
-fn number_at(plane: &Plane, position: usize) -> u32 {
-    u32::from_le_bytes(plane.read::<{ WINDOW - 2 }, 4>(position))
-}
-
-impl Source {
+impl Around {
     #[inline(always)]
-    fn generations(self, matcher: &Matcher) -> Generations {
-        let guess = number_at(&matcher.ring, self.position);
-        Generations {
-            guess,
-            parent: select(
-                self.noted,
-                number_at(&matcher.notes[0], self.position),
+    fn new(matcher: &Matcher, source: Source) -> Self {
+        let guess = u32::from_le_bytes(matcher.ring.read::<{ WINDOW - 2 }, 4>(source.position));
+        let [parent, grandparent, _] = matcher.notes.read::<{ WINDOW - 2 }, 4>(source.position);
+        Self {
+            generations: Generations {
                 guess,
-            ),
-            grandparent: select(
-                self.noted,
-                number_at(&matcher.notes[1], self.position),
-                guess,
-            ),
+                parent: select(source.noted, u32::from_le_bytes(parent), guess),
+                grandparent: select(source.noted, u32::from_le_bytes(grandparent), guess),
+            },
+            known: (matcher.cursor.latest >> 48) as u32,
         }
+    }
+
+    #[inline(always)]
+    fn guess(self) -> u8 {
+        (self.generations.guess >> 16) as u8
+    }
+
+    #[inline(always)]
+    fn near(self) -> u8 {
+        rounded(self.generations.guess.wrapping_sub(self.known))
+    }
+
+    #[inline(always)]
+    fn ahead(self) -> u32 {
+        self.generations.trend().wrapping_sub(self.known)
+    }
+
+    #[inline(always)]
+    fn trend(self) -> u8 {
+        rounded(self.ahead())
+    }
+
+    #[inline(always)]
+    fn add_neighbours(self, features: &mut Features) {
+        let [_, before, _, next] = self.generations.guess.to_le_bytes();
+        features.set(Feature::NextGuess, next);
+        features.set(Feature::LastGuess, before);
     }
 }
 
-impl<S: Simd, const FORMAT_1: bool> Bytes<S, FORMAT_1> {
+impl<S: Simd> Bytes<S> {
     #[inline(always)]
     fn source(&self, matcher: &Matcher) -> Source {
         let position = self.matched.position;
         let distance = matcher.cursor.position.wrapping_sub(position) & matcher.ring.mask();
         // A run writes past its end.
-        let noted = distance + if FORMAT_1 { 0 } else { LONGEST_RUN } <= matcher.notes[0].mask();
+        let noted = distance + if self.format_1 { 0 } else { LONGEST_RUN } <= matcher.notes.mask();
         let marks = select(
-            noted & !FORMAT_1,
-            matcher.notes[2].read::<WINDOW, 1>(position)[0],
+            noted & !self.format_1,
+            matcher.notes.read::<WINDOW, 1>(position)[2][0],
             0,
         );
         Source {
@@ -110,119 +132,119 @@ impl<S: Simd, const FORMAT_1: bool> Bytes<S, FORMAT_1> {
         select(is_plausible, source.marks >> 4, 0)
     }
 
-    /// The features that a run's flag has too.
+    /// How often the byte's place has been noise, if this byte is too.
+    #[inline(always)]
+    fn noise_after(&self, source: Source) -> u8 {
+        let noise = self.noise_at(source);
+        select(noise == RETRY, self.noise_generations, noise + 1)
+    }
+
+    /// The features that every step has.
     #[inline(always)]
     fn common_features(
         &self,
         matcher: &Matcher,
         source: Source,
-        look: Look,
+        (guess, look): (u8, Look),
         offset: usize,
     ) -> Features {
-        let [before, guess, next] = matcher.ring.read::<{ WINDOW - 1 }, 3>(source.position);
-        let mut features = self.constant;
-        features.0[0] = Features::after(matcher.cursor.latest).0[0];
-        features.set(Feature::Guess, guess);
-        features.set(Feature::NextGuess, next);
-        features.set(Feature::Follower, look.follower);
-        features.set(Feature::LastGuess, before);
-        features.set(Feature::OlderHits, self.matched.hits as u8);
-        features.set(Feature::Hits, (self.matched.hits >> 8) as u8);
-        features.set(Feature::Likeness, (look.likeness / 4) as u8);
+        use Feature::*;
+        let mut features = Features::after(matcher.cursor.latest);
+        features.set(Guess, guess);
+        features.set(Follower, look.follower);
+        features.set_pair(OlderHits, self.matched.hits as u16);
+        features.set(Likeness, (look.likeness / 4) as u8);
         features.set(
-            Feature::Agreement,
+            Agreement,
             u8::from(look.moved) << 1 | u8::from(look.follower == guess),
         );
-        features.set(Feature::Offset, offset.min(255) as u8);
-        features.set(
-            Feature::Distance,
-            (source.distance as u32).leading_zeros() as u8,
-        );
-        features.set(Feature::Marks, source.marks);
+        features.set(Offset, offset.min(255) as u8);
+        features.set(Distance, (source.distance as u32).leading_zeros() as u8);
         features
     }
 
-    /// Adds what the match's past says of a single byte.
+    /// Adds the rest of what a run's flag has.
     #[inline(always)]
-    fn add_trend(
-        &self,
-        features: &mut Features,
-        matcher: &Matcher,
-        source: Source,
-        generations: Generations,
-    ) {
-        let (guess, known) = (
-            features.get(Feature::Guess),
-            (matcher.cursor.latest >> 48) as u32,
-        );
-        let miss = features
-            .get(Feature::Back1)
-            .wrapping_sub(features.get(Feature::LastGuess));
-        let ahead = generations.trend().wrapping_sub(known);
-        let (change, trend) = if FORMAT_1 {
-            let change = select(source.noted, (generations.parent >> 16) as u8, 0);
-            (change, guess.wrapping_add(change))
-        } else {
-            (rounded(generations.change()), rounded(ahead))
-        };
-        features.set(Feature::Change, change);
-        features.set(Feature::Trend, trend);
-        features.set(Feature::Miss, miss);
-        features.set(Feature::ChangeSize, size_class(change));
-        features.set(Feature::MissSize, size_class(miss));
-        if FORMAT_1 {
-            return;
-        }
-        let (near, error) = (
-            rounded(generations.guess.wrapping_sub(known)),
-            rounded(generations.error()),
-        );
-        let agreement = u8::from(self.miss_due) << 2
-            | u8::from(trend == guess) << 3
-            | u8::from(near == guess) << 4;
-        features.set(Feature::Agreement, agreement);
-        features.set(Feature::Near, near);
-        features.set(Feature::ErrorSize, size_class(error));
+    fn add_packet(&self, features: &mut Features, source: Source, first: u8) {
+        features.set(Feature::First, first);
+        features.set(Feature::Lag, self.lag);
+        features.set(Feature::Marks, source.marks);
     }
 
-    /// Adds what only nibbles are told. The residuals 2, 4 and 6 bytes back take the places of features
+    /// With those features of a single byte that are in `used`, and perhaps more. Those that are
+    /// mostly used together are worked out together.
+    #[inline(always)]
+    fn with_details(
+        &self,
+        mut features: Features,
+        used: FeatureSet,
+        (source, around): (Source, Around),
+        first: impl FnOnce() -> u8,
+    ) -> Features {
+        use Feature::*;
+        let generations = around.generations;
+        let change = match self.format_1 {
+            true => select(source.noted, (generations.parent >> 16) as u8, 0),
+            false => rounded(generations.change()),
+        };
+        if used.has_any([First, Lag, Marks, Trend, ErrorSize]) {
+            self.add_packet(&mut features, source, first());
+            if self.format_1 {
+                features.set(Trend, around.guess().wrapping_add(change));
+            } else {
+                features.set(Trend, around.trend());
+                features.set(ErrorSize, size_class(rounded(generations.error())));
+            }
+        }
+        if used.has_any([NextGuess, LastGuess, Change, Miss, ChangeSize, MissSize]) {
+            let miss = ((around.known >> 8) as u8).wrapping_sub((generations.guess >> 8) as u8);
+            around.add_neighbours(&mut features);
+            features.set(Change, change);
+            features.set(Miss, miss);
+            features.set(ChangeSize, size_class(change));
+            features.set(MissSize, size_class(miss));
+        }
+        features
+    }
+
+    /// Adds what only nibbles are told. The residuals 4 and 6 bytes back take the places of features
     /// that nibbles have little use for.
     #[inline(always)]
-    fn add_curve(&self, features: &mut Features, matcher: &Matcher, generations: Generations) {
-        let ahead = generations
-            .trend()
-            .wrapping_sub((matcher.cursor.latest >> 48) as u32);
-        features.set(
-            Feature::Curve,
-            rounded(ahead.wrapping_add(generations.error())),
-        );
-        features.set(Feature::ResidualSize, (self.residuals >> 56) as u8);
-        features.set(Feature::Age, (self.residuals >> 48) as u8);
-        features.replace(Feature::OlderHits, (self.residuals >> 32) as u8);
-        features.replace(Feature::Back7, (self.residuals >> 16) as u8);
-        features.set(
-            Feature::NextChangeSize,
-            size_class(rounded(generations.change() >> 8)),
-        );
+    fn add_curve(&self, features: &mut Features, around: Around) {
+        use Feature::*;
+        let residual = |back: u32| size_class((self.residuals >> (64 - 8 * back)) as u8);
+        if self.nibble_features.has_any([ResidualSize, Age]) {
+            features.set(ResidualSize, residual(1));
+            features.set(Age, residual(2));
+        }
+        if (self.nibble_features).has_any([Curve, OlderHits, Back7, NextChangeSize]) {
+            let (error, change) = (around.generations.error(), around.generations.change());
+            features.set(Curve, rounded(around.ahead().wrapping_add(error)));
+            features.replace(OlderHits, residual(4));
+            features.replace(Back7, residual(6));
+            features.set(NextChangeSize, size_class(rounded(change >> 8)));
+        }
     }
 
     /// The length of the run to try here, or 0: the bytes that the match has long had right. A match
     /// that is too old for notes must have been right for a while.
     #[inline(always)]
     fn run_length(&self, matcher: &Matcher, source: Source, look: Look) -> usize {
-        let (marks, position) = (&matcher.notes[2], source.position);
+        let position = source.position;
         let likeness = select(source.noted, RUN_LIKENESS[0], RUN_LIKENESS[1]);
         if self.miss_due | (source.marks & self.run_marks != 0) | (look.likeness < likeness) {
             return 0;
         }
-        let steady = (run_at(self.simd, marks, position) & self.run_marks).simd_eq(0);
+        let [.., marks] = matcher.notes.read::<WINDOW, LONGEST_RUN>(position);
+        let steady = (u8x32::load_array(self.simd, marks) & self.run_marks).simd_eq(0);
         let steady = select(source.noted, steady.to_bitmask(), (1 << UNNOTED_RUN) - 1);
-        let ends = run_at(self.simd, &matcher.ring, position)
+        let bytes = matcher.ring.read::<WINDOW, LONGEST_RUN>(position);
+        let ends = u8x32::load_array(self.simd, bytes)
             .simd_eq(END)
             .to_bitmask();
         let length = ((!steady | ends).trailing_zeros() as usize).min(source.distance);
         // Runs are copied whole, so they stay clear of where the planes wrap.
-        let room = |position: usize| marks.mask() - (position & marks.mask());
+        let room = |position: usize| !position & matcher.notes.mask();
         let length = length.min(room(position));
         select(
             (room(matcher.cursor.position) < LONGEST_RUN) | (length < self.shortest_run),
@@ -235,15 +257,13 @@ impl<S: Simd, const FORMAT_1: bool> Bytes<S, FORMAT_1> {
     fn copy_run(&mut self, matcher: &mut Matcher, source: Source, length: usize) {
         let (to, bytes) = (
             matcher.cursor.position,
-            run_at(self.simd, &matcher.ring, source.position).to_array(),
+            matcher.ring.read::<WINDOW, LONGEST_RUN>(source.position),
         );
         matcher.cursor.latest = self.matched.skip(matcher, length);
         matcher.cursor.position = to.wrapping_add(length);
         self.residuals = self.residuals.unbounded_shr(8 * length as u32);
         matcher.ring.write::<WINDOW, LONGEST_RUN>(to, bytes);
-        matcher.notes[0].write::<WINDOW, LONGEST_RUN>(to, bytes);
-        matcher.notes[1].write::<WINDOW, LONGEST_RUN>(to, bytes);
-        matcher.notes[2].write::<WINDOW, LONGEST_RUN>(to, [0; LONGEST_RUN]);
+        (matcher.notes).write::<WINDOW, LONGEST_RUN>(to, [bytes, bytes, [0; LONGEST_RUN]]);
         if source.distance == length && length < LONGEST_RUN {
             // The bytes repeat with this period, and so with twice it.
             self.matched.position = self.matched.position.wrapping_sub(length);
@@ -255,52 +275,44 @@ impl<S: Simd, const FORMAT_1: bool> Bytes<S, FORMAT_1> {
     fn advance(
         &mut self,
         matcher: &mut Matcher,
-        source: Source,
-        generations: Generations,
+        (source, around): (Source, Around),
         byte: u8,
         noise: u8,
     ) {
-        let (position, guess) = (matcher.cursor.position, (generations.guess >> 16) as u8);
+        let (position, guess) = (matcher.cursor.position, around.guess());
+        let marks = noise << 4 | (source.marks << 1 | u8::from(byte != guess)) & MISSES;
+        let notes = match self.format_1 {
+            true => [[byte.wrapping_sub(guess)]; 3],
+            false => [[guess], [(around.generations.parent >> 16) as u8], [marks]],
+        };
         matcher.ring.write::<WINDOW, 1>(position, [byte]);
-        if FORMAT_1 {
-            matcher.notes[0].write::<WINDOW, 1>(position, [byte.wrapping_sub(guess)]);
-        } else {
-            let marks = noise << 4 | (source.marks << 1 | u8::from(byte != guess)) & MISSES;
-            let trend = rounded(
-                generations
-                    .trend()
-                    .wrapping_sub((matcher.cursor.latest >> 48) as u32),
-            );
-            self.residuals =
-                self.residuals >> 8 | u64::from(size_class(byte.wrapping_sub(trend))) << 56;
-            matcher.notes[0].write::<WINDOW, 1>(position, [guess]);
-            matcher.notes[1].write::<WINDOW, 1>(position, [(generations.parent >> 16) as u8]);
-            matcher.notes[2].write::<WINDOW, 1>(position, [marks]);
-        }
+        matcher.notes.write::<WINDOW, 1>(position, notes);
+        self.residuals = self.residuals >> 8 | u64::from(byte.wrapping_sub(around.trend())) << 56;
         matcher.cursor.latest = matcher.cursor.latest >> 8 | u64::from(byte) << 56;
         matcher.cursor.position = position.wrapping_add(1);
         self.matched
             .advance(byte, byte == guess, source.marks & 1 != 0);
         self.miss_due &= byte == guess;
     }
-
-    #[inline(always)]
-    fn note_first(&mut self, offset: usize, byte: u8) {
-        self.constant
-            .set(Feature::First, select(offset == 0, byte, 0));
-    }
 }
 
-impl<S: Simd, const FORMAT_1: bool> Reading<S> for Bytes<S, FORMAT_1> {
+impl<S: Simd> Reading<S> for Bytes<S> {
     #[inline(always)]
-    fn start(simd: S, matcher: &Matcher, profile: &Profile, lag: u8) -> Self {
+    fn start<const GROUPS: usize>(
+        kernel: &Kernel<S, impl Tracer, GROUPS>,
+        matcher: &Matcher,
+        profile: &Profile,
+        lag: u8,
+    ) -> Self {
+        let (simd, format_1) = (kernel.simd, kernel.is_format_1());
         let shortcuts = profile.params.shortcuts[usize::from(matcher.has_long_packets)];
-        let mut constant = Features::after(0);
-        constant.set(Feature::Lag, lag);
         Self {
             simd,
-            matched: Match::start::<FORMAT_1>(simd, matcher),
-            constant,
+            format_1,
+            matched: Match::start(simd, matcher, format_1),
+            flag_features: profile.flag_features,
+            nibble_features: profile.nibble_features,
+            lag,
             residuals: 0,
             miss_due: false,
             shortest_run: shortcuts.shortest_run.into(),
@@ -320,102 +332,96 @@ impl<S: Simd, const FORMAT_1: bool> Reading<S> for Bytes<S, FORMAT_1> {
         payload: &mut impl Payload,
         offset: usize,
     ) -> Option<Step> {
-        let source = self.source(matcher);
-        let noise = self.noise_at(source);
-        if !FORMAT_1 && (self.noise_generations..RETRY).contains(&noise) {
-            let (byte, generations) = (
-                coder.symbol(&Even, payload.byte(offset)).0,
-                source.generations(matcher),
-            );
-            let trend = rounded(
-                generations
-                    .trend()
-                    .wrapping_sub((matcher.cursor.latest >> 48) as u32),
-            );
-            let foreseen = (byte.wrapping_sub(trend).wrapping_add(2) < 5)
-                | (byte == (generations.guess >> 16) as u8);
-            self.advance(
-                matcher,
-                source,
-                generations,
-                byte,
-                select(foreseen, 0, noise + 1),
-            );
+        let mut source = self.source(matcher);
+        if !self.format_1
+            && source.marks >= self.noise_generations << 4
+            && (1..RETRY).contains(&self.noise_at(source))
+        {
+            let byte = coder.symbol(&Even, payload.byte(offset)).0;
+            let around = Around::new(matcher, source);
+            let foreseen =
+                (byte.wrapping_sub(around.trend()).wrapping_add(2) < 5) | (byte == around.guess());
+            let noise = select(foreseen, 0, (source.marks >> 4) + 1);
+            self.advance(matcher, (source, around), byte, noise);
             if byte == END && coder.bit(1 << 12, payload.ends_at(offset)) {
                 return Some(Step::Ended);
             }
-            self.note_first(offset, byte);
             return payload.put(offset, &[byte]).map(|()| Step::Coded(1, false));
         }
 
-        let look = match FORMAT_1 {
+        let look = match self.format_1 {
             true => self.matched.look_as_format_1(matcher),
             false => self.matched.look(matcher, &mut kernel.stats, offset),
         };
-        let source = self.source(matcher);
-        let mut features = self.common_features(matcher, source, look, offset);
-        if !FORMAT_1 {
+        if self.format_1 || look.moved {
+            source = self.source(matcher);
+        }
+        let around = Around::new(matcher, source);
+        let mut features = self.common_features(matcher, source, (around.guess(), look), offset);
+        let first = || if offset == 0 { 0 } else { payload.first() };
+        kernel.tracer.at(offset);
+        if !self.format_1 {
             let length = self.run_length(matcher, source, look);
             if length > 0 {
                 let bytes = matcher.ring.read::<WINDOW, LONGEST_RUN>(source.position);
                 let holds = payload.has(self.simd, offset, &bytes, length);
-                kernel.tracer.at(offset);
-                if kernel
-                    .flag(coder, &features, Question::Run(length as u8), holds)
-                    .0
-                {
-                    self.note_first(offset, bytes[0]);
+                let mut features = features;
+                around.add_neighbours(&mut features);
+                self.add_packet(&mut features, source, first());
+                let question = Question::Run(length as u8);
+                if kernel.flag(coder, &features, question, holds).0 {
                     self.copy_run(matcher, source, length);
-                    return payload
-                        .put(offset, &bytes[..length])
-                        .map(|()| Step::Coded(length, true));
+                    payload.put(offset, &bytes[..length])?;
+                    return Some(Step::Coded(length, true));
                 }
                 self.miss_due = true;
             }
+            let agreement = u8::from(self.miss_due) << 2
+                | u8::from(around.trend() == around.guess()) << 3
+                | u8::from(around.near() == around.guess()) << 4;
+            features.set(Feature::Agreement, agreement);
+            features.set(Feature::Near, around.near());
         }
-
-        let generations = source.generations(matcher);
-        self.add_trend(&mut features, matcher, source, generations);
         if let Some(guesses) = kernel.guesses {
             guesses.advise(&mut features);
         }
-        kernel.tracer.at(offset);
+
         let (wanted, guess) = (payload.byte(offset), features.get(Feature::Guess));
+        let place = (source, around);
         // A byte that always changes is hardly ever the guess, and the nibbles can say so too.
-        let noise = self.noise_at(source);
-        let flag = match !FORMAT_1
-            && (noise >= 2) | (!u32::from(source.marks & MISSES) & self.miss_marks == 0)
-        {
-            true => (false, 0),
-            false => kernel.flag(coder, &features, Question::Guessed, wanted == guess),
-        };
-        let (byte, odds) = if flag.0 {
-            (guess, u32::from(flag.1) << 16)
-        } else {
-            let mut features = features;
-            if !FORMAT_1 {
-                self.add_curve(&mut features, matcher, generations);
+        let has_flag = self.format_1
+            || (!(source.marks & MISSES) & self.miss_marks != 0)
+                && (source.marks < 2 << 4 || self.noise_at(source) < 2);
+        let (byte, odds, noise) = 'coded: {
+            if has_flag {
+                let features = self.with_details(features, self.flag_features, place, first);
+                let flag = kernel.flag(coder, &features, Question::Guessed, wanted == guess);
+                if let (true, odds) = flag {
+                    let odds = u32::from(odds) << 16;
+                    if odds < self.noise {
+                        keep_branch();
+                        break 'coded (guess, odds, self.noise_after(source));
+                    }
+                    break 'coded (guess, odds, 0);
+                }
             }
-            kernel.byte::<FORMAT_1>(coder, &features, wanted)
+            let mut features = self.with_details(features, self.nibble_features, place, first);
+            if !self.format_1 {
+                self.add_curve(&mut features, around);
+            }
+            let (byte, odds) = kernel.byte(coder, &features, wanted);
+            let noise = select(odds < self.noise, self.noise_after(source), 0);
+            (byte, odds, noise)
         };
-        let noise = select(noise == RETRY, self.noise_generations, noise + 1);
-        self.advance(
-            matcher,
-            source,
-            generations,
-            byte,
-            select(odds < self.noise, noise, 0),
-        );
-        if byte == END
-            && kernel
-                .flag(coder, &features, Question::Ends, payload.ends_at(offset))
-                .0
-        {
-            return Some(Step::Ended);
+        self.advance(matcher, place, byte, noise);
+        if byte == END {
+            let features = self.with_details(features, self.flag_features, place, first);
+            let ends = payload.ends_at(offset);
+            if kernel.flag(coder, &features, Question::Ends, ends).0 {
+                return Some(Step::Ended);
+            }
         }
-        self.note_first(offset, byte);
-        payload
-            .put(offset, &[byte])
-            .map(|()| Step::Coded(1, odds >= 1 << 29))
+        payload.put(offset, &[byte])?;
+        Some(Step::Coded(1, odds >= 1 << 29))
     }
 }

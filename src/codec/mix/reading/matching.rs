@@ -8,7 +8,7 @@ use crate::codec::mix::history::{LONG_ORDER, Matcher, WINDOW};
 use crate::codec::mix::weights::Stats;
 
 /// By how much a place must be more alike, if it was found by the last few bytes and by many.
-const MARGINS: [u32; 2] = [20, 100];
+const MARGINS: [i32; 2] = [20, 100];
 /// A match that is this alike looks for no other.
 const SURE: u32 = 750;
 /// The bytes after which a trial is judged.
@@ -58,7 +58,7 @@ fn window_at<S: Simd>(simd: S, matcher: &Matcher, position: usize) -> u8x16<S> {
 impl<S: Simd> Match<S> {
     /// At the packet before. Format 2 trusts that it starts alike, however the last two ended.
     #[inline(always)]
-    pub fn start<const FORMAT_1: bool>(simd: S, matcher: &Matcher) -> Self {
+    pub fn start(simd: S, matcher: &Matcher, format_1: bool) -> Self {
         let mut start = Self {
             window: window_at(simd, matcher, matcher.cursor.position),
             position: matcher.cursor.previous_packet,
@@ -66,7 +66,7 @@ impl<S: Simd> Match<S> {
             excused: 0,
             trial: Trial::NONE,
         };
-        if FORMAT_1 {
+        if format_1 {
             start.hits = start.hits_at(matcher, start.position);
         }
         start
@@ -117,48 +117,52 @@ impl<S: Simd> Match<S> {
         };
 
         let ours = likeness(self.hits);
-        let excuse = likeness(self.hits | self.excused) - ours;
+        let excuse = || likeness(self.hits | self.excused) - ours;
         // Up to half of full stickiness may be chance.
-        let half = Stats::FULL_STICKINESS as u32 / 2;
-        let bar = ours + excuse * (stats.stickiness as u32).saturating_sub(half) / half;
+        let half = Stats::FULL_STICKINESS / 2;
+        let mut bar = ours;
+        if stats.stickiness > half {
+            bar += excuse() * (stats.stickiness - half) as u32 / half as u32;
+        }
+        let stay = |follower| Look {
+            moved: false,
+            follower: matcher.ring.read::<WINDOW, 1>(follower)[0],
+            likeness: ours,
+        };
         if bar >= SURE {
-            return Look {
-                moved: false,
-                follower: matcher.ring.read::<WINDOW, 1>(self.position)[0],
-                likeness: ours,
-            };
+            return stay(self.position);
         }
         let (mut candidate, mut hits) = (short, self.hits_at(matcher, short));
-        let mut theirs = likeness(hits).saturating_sub(MARGINS[0]);
+        let mut theirs = likeness(hits) as i32 - MARGINS[0];
         if let Some(long) = long {
             let long_hits = self.hits_at(matcher, long);
-            let score = likeness(long_hits).saturating_sub(MARGINS[1]);
+            let score = likeness(long_hits) as i32 - MARGINS[1];
             (candidate, hits) = (
                 select(score > theirs, long, short),
                 select(score > theirs, long_hits, hits),
             );
             theirs = theirs.max(score);
         }
+        // A branch, so that the CPU need not wait for the index.
+        if theirs <= ours as i32 {
+            return stay(short);
+        }
 
-        let in_doubt = (self.trial.due == usize::MAX) & (theirs.wrapping_sub(ours + 1) < excuse);
-        if in_doubt {
-            let origins = [
-                self.position.wrapping_sub(offset),
-                candidate.wrapping_sub(offset),
-            ];
+        let theirs = theirs as u32;
+        if (self.trial.due == usize::MAX) & (theirs - ours <= excuse()) {
             self.trial = Trial {
                 due: offset + TRIAL_BYTES,
-                origins,
+                origins: [self.position, candidate].map(|place| place.wrapping_sub(offset)),
             };
         }
-        let moved = theirs > bar;
-        self.position = select(moved, candidate, self.position);
-        self.hits = select(moved, hits, self.hits);
-        self.excused = select(moved, 0, self.excused);
+        if theirs <= bar {
+            return stay(short);
+        }
+        (self.position, self.hits, self.excused) = (candidate, hits, 0);
         Look {
-            moved,
-            follower: matcher.ring.read::<WINDOW, 1>(short)[0],
-            likeness: select(moved, theirs, ours),
+            moved: true,
+            likeness: theirs,
+            ..stay(short)
         }
     }
 

@@ -30,7 +30,12 @@ pub(super) enum Step {
 /// The match within one packet.
 pub(super) trait Reading<S: Simd> {
     /// Starts a packet, matched against the one before.
-    fn start(simd: S, matcher: &Matcher, profile: &Profile, lag: u8) -> Self;
+    fn start<const GROUPS: usize>(
+        kernel: &Kernel<S, impl Tracer, GROUPS>,
+        matcher: &Matcher,
+        profile: &Profile,
+        lag: u8,
+    ) -> Self;
 
     /// Codes a run or a byte at `offset`, unless it is over the cap.
     fn step<const GROUPS: usize>(
@@ -71,6 +76,12 @@ impl Generations {
     fn trend(self) -> u32 {
         self.guess.wrapping_add(self.change())
     }
+}
+
+/// Keeps the compiler from doing the work of a rare branch every time, to pick from afterwards.
+#[inline(always)]
+fn keep_branch() {
+    std::hint::black_box(());
 }
 
 /// The byte at bit 16 of `number`, rounded by the bits below it.

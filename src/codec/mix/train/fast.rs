@@ -5,7 +5,7 @@ use super::reservoir::Packet;
 use super::search::Rng;
 use super::secrets::Sharing;
 use super::support::Support;
-use crate::codec::mix::fast::{FastParams, FastProfile, Starts, TokenStream};
+use crate::codec::mix::fast::{FastParams, FastProfile, Starts, TokenStream, unwatched};
 use crate::codec::mix::vectors::Vectors;
 
 /// What only one connection sent counts where the same symbol came at least this often, since one
@@ -85,9 +85,9 @@ pub(super) fn count<'a>(
 /// The bytes that `packets` take.
 pub(super) fn cost(profile: &FastProfile, packets: &[Packet]) -> usize {
     let (mut stream, mut out) = (TokenStream::new(), Vec::new());
-    packets
-        .iter()
-        .for_each(|packet| stream.encode(Vectors::new(), profile, packet.bytes, &mut out, |_| {}));
+    packets.iter().for_each(|packet| {
+        stream.encode(Vectors::new(), profile, packet.bytes, &mut out, unwatched)
+    });
     out.len()
 }
 

@@ -1,0 +1,40 @@
+//! A server's connections take turns, so each finds its tables in main memory. Steps depend on each
+//! other, and would wait for one line after another. Reading a table from end to end is faster. So,
+//! for the encoder of a short packet, is a rehearsal that asks for all of its lines at once.
+//!
+//! This changes only the speed.
+
+use std::cell::Cell;
+use std::hint::black_box;
+
+/// After so many turns of others, a connection's tables have left the nearer caches.
+const COLD_AFTER: u32 = 128;
+/// About this many bytes can be read in a row in the time that one byte of a packet waits for a table.
+const TABLE_PER_BYTE: usize = 2 << 10;
+/// A longer packet needs so many lines that it does better to read whole tables.
+pub(super) const LONGEST_REHEARSED: usize = 96;
+const LINE: usize = 64;
+
+thread_local! {
+    static TURNS: Cell<u32> = const { Cell::new(0) };
+}
+
+/// When a connection last coded a packet.
+#[derive(Clone, Copy, Default)]
+pub(super) struct LastTurn(u32);
+
+impl LastTurn {
+    /// Takes a turn, and says whether the last one was long ago.
+    pub fn take(&mut self) -> bool {
+        let turn = TURNS.replace(TURNS.get().wrapping_add(1));
+        turn.wrapping_sub(std::mem::replace(&mut self.0, turn)) > COLD_AFTER
+    }
+}
+
+/// Brings `table` into the cache, if a packet of about this length repays that.
+pub(super) fn warm<T>(table: &[T], length: usize, peek: impl Fn(&T) -> u8) {
+    if size_of_val(table) / TABLE_PER_BYTE <= length {
+        let lines = table.iter().step_by(LINE / size_of::<T>());
+        black_box(lines.fold(0, |all, entry| all ^ peek(entry)));
+    }
+}
