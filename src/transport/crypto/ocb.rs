@@ -9,13 +9,13 @@ use aes::cipher::{
     BlockCipherEncClosure, BlockCipherEncrypt, BlockSizeUser, KeyInit,
 };
 use ocb3::aead::consts::{U8, U12, U16};
-use ocb3::{AeadInOut, Ocb3};
+use ocb3::{AeadInOut, Nonce, Ocb3, Tag};
 
 pub(crate) const TAG: usize = 8;
 /// Three offsets cover less than this, and ten cover every datagram. They are made for each one.
 const SHORT: usize = 128;
 
-type Mode<'a, E, D, const OFFSETS: usize> = Ocb3<Cipher<'a, E, D>, U12, U8, OFFSETS>;
+type Mode<C, const OFFSETS: usize> = Ocb3<C, U12, U8, OFFSETS>;
 
 pub(super) struct Ocb(Aes128);
 
@@ -27,43 +27,50 @@ impl Ocb {
     /// Encrypts `body` in place, and gives the tag.
     pub fn seal(&self, counter: u64, header: &[u8], body: &mut [u8]) -> [u8; TAG] {
         let mut tag = [0; TAG];
-        let datagram = Datagram::new(counter, header, body);
-        (self.0).encrypt_with_backend(Seal(&self.0, datagram, &mut tag));
+        Ocb3::run(&self.0, Seal(self.job(counter, header, body), &mut tag));
         tag
     }
 
     /// Decrypts `body` in place, and says whether it is authentic. If not, it must not be used.
     pub fn open(&self, counter: u64, header: &[u8], body: &mut [u8], tag: [u8; TAG]) -> bool {
-        let mut is_authentic = false;
-        let datagram = Datagram::new(counter, header, body);
-        (self.0).encrypt_with_backend(Open(&self.0, datagram, tag, &mut is_authentic));
+        let (job, mut is_authentic) = (self.job(counter, header, body), false);
+        Ocb3::run(&self.0, Open((), job, tag.into(), &mut is_authentic));
         is_authentic
     }
-}
 
-struct Datagram<'a> {
-    nonce: [u8; 12],
-    header: &'a [u8],
-    body: &'a mut [u8],
-}
-
-impl<'a> Datagram<'a> {
-    fn new(counter: u64, header: &'a [u8], body: &'a mut [u8]) -> Self {
-        let mut nonce = [0; 12];
+    fn job<'a>(&'a self, counter: u64, header: &'a [u8], body: &'a mut [u8]) -> Job<'a> {
+        let mut nonce = Nonce::default();
         nonce[4..].copy_from_slice(&counter.to_be_bytes());
-        Self {
+        Job {
+            aes: &self.0,
+            is_short: header.len().max(body.len()) < SHORT,
             nonce,
             header,
             body,
         }
     }
+}
 
-    fn is_short(&self) -> bool {
-        self.header.len().max(self.body.len()) < SHORT
+/// rustc puts a method in the codegen unit of its `Self` type. So `work` and the `aes` crate's
+/// choice land in the unit of the `ocb3` crate, the only one where the mode can be inlined into them.
+trait BesideTheMode {
+    #[inline(never)]
+    fn run(aes: &Aes128, work: impl BlockCipherEncClosure<BlockSize = U16>) {
+        aes.encrypt_with_backend(work);
     }
 }
 
-struct Seal<'a>(&'a Aes128, Datagram<'a>, &'a mut [u8; TAG]);
+impl BesideTheMode for Ocb3<Aes128> {}
+
+struct Job<'a> {
+    aes: &'a Aes128,
+    is_short: bool,
+    nonce: Nonce<U12>,
+    header: &'a [u8],
+    body: &'a mut [u8],
+}
+
+struct Seal<'a>(Job<'a>, &'a mut [u8; TAG]);
 
 impl BlockSizeUser for Seal<'_> {
     type BlockSize = U16;
@@ -72,43 +79,46 @@ impl BlockSizeUser for Seal<'_> {
 impl BlockCipherEncClosure for Seal<'_> {
     #[inline(always)]
     fn call<E: BlockCipherEncBackend<BlockSize = U16>>(self, encrypt: &E) {
-        let (cipher, is_short) = (Cipher(encrypt, self.0), self.1.is_short());
-        let (nonce, header, body) = (&self.1.nonce.into(), self.1.header, self.1.body.into());
-        let tag = match is_short {
-            true => Mode::<_, _, 3>::from(cipher).encrypt_inout_detached(nonce, header, body),
-            false => Mode::<_, _, 10>::from(cipher).encrypt_inout_detached(nonce, header, body),
+        let Self(job, tag) = self;
+        let cipher = Cipher(encrypt, job.aes);
+        let (nonce, header, body) = (&job.nonce, job.header, job.body.into());
+        let sealed = match job.is_short {
+            true => Mode::<_, 3>::from(cipher).encrypt_inout_detached(nonce, header, body),
+            false => Mode::<_, 10>::from(cipher).encrypt_inout_detached(nonce, header, body),
         };
-        *self.2 = tag.expect("a datagram is under 16 KiB").into();
+        *tag = sealed.expect("a datagram is under 16 KiB").into();
     }
 }
 
-/// It holds the cipher at first, and then its choice for encrypting.
-struct Open<'a, T>(T, Datagram<'a>, [u8; TAG], &'a mut bool);
+/// It starts with nothing, and then with the choice for encrypting.
+struct Open<'a, E>(E, Job<'a>, Tag<U8>, &'a mut bool);
 
-impl<T> BlockSizeUser for Open<'_, T> {
+impl<E> BlockSizeUser for Open<'_, E> {
     type BlockSize = U16;
 }
 
-impl BlockCipherEncClosure for Open<'_, &Aes128> {
+impl BlockCipherEncClosure for Open<'_, ()> {
     #[inline(always)]
     fn call<E: BlockCipherEncBackend<BlockSize = U16>>(self, encrypt: &E) {
-        (self.0).decrypt_with_backend(Open(encrypt, self.1, self.2, self.3));
+        (self.1.aes).decrypt_with_backend(Open(encrypt, self.1, self.2, self.3));
     }
 }
 
 impl<E: BlockCipherEncBackend<BlockSize = U16>> BlockCipherDecClosure for Open<'_, &E> {
     #[inline(always)]
     fn call<D: BlockCipherDecBackend<BlockSize = U16>>(self, decrypt: &D) {
-        let (cipher, is_short) = (Cipher(self.0, &Decryptor(decrypt)), self.1.is_short());
-        let (nonce, header, body) = (&self.1.nonce.into(), self.1.header, self.1.body.into());
-        let tag = &self.2.into();
-        let outcome = match is_short {
-            true => Mode::<_, _, 3>::from(cipher).decrypt_inout_detached(nonce, header, body, tag),
-            false => {
-                Mode::<_, _, 10>::from(cipher).decrypt_inout_detached(nonce, header, body, tag)
-            }
+        let Self(encrypt, job, tag, is_authentic) = self;
+        let cipher = Cipher(encrypt, &Decryptor(decrypt));
+        let (nonce, header, body) = (&job.nonce, job.header, job.body.into());
+        // The two choices are alike, so the other pairs need no code of their own.
+        let opened = if const { size_of::<E>() != size_of::<D>() } {
+            Mode::<_, 10>::from(job.aes).decrypt_inout_detached(nonce, header, body, &tag)
+        } else if job.is_short {
+            Mode::<_, 3>::from(cipher).decrypt_inout_detached(nonce, header, body, &tag)
+        } else {
+            Mode::<_, 10>::from(cipher).decrypt_inout_detached(nonce, header, body, &tag)
         };
-        *self.3 = outcome.is_ok();
+        *is_authentic = opened.is_ok();
     }
 }
 
