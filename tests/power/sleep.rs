@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use pgtp::power::{GameState, Radio};
 use pgtp::sim::{Conditions, Side};
-use pgtp::transport::{Compression, SendOptions};
+use pgtp::transport::{Compression, Delivery, SendOptions};
 
 use crate::support::{RELIABLE, UNRELIABLE, World, is_sleep, ms, path, saving};
 
@@ -23,6 +23,25 @@ fn held_messages_all_arrive_and_none_is_resent() {
             assert_eq!((stats.recovery.resends, stats.loss), (0, 0.0));
             assert!(stats.rtt.abs_diff(ms(20)) < ms(1), "{:?}", stats.rtt);
             assert!(stats.sent.datagrams < stats.sent.messages / 2);
+        }
+    }
+}
+
+/// More piles up in one sleep than the rate lets out at once.
+#[test]
+fn unreliable_messages_that_pile_up_in_a_sleep_do_not_give_way() {
+    let ordered = Delivery::UnreliableOrdered(0);
+    for (delivery, length, rtt) in [(UNRELIABLE, 3000, 60), (ordered, 1000, 100)] {
+        for from in [Side::Server, Side::Client] {
+            let mut world = World::calm(Radio::DWA_110, path(rtt));
+            world.doze();
+            for _ in 0..300 {
+                world.send(from, length, delivery);
+                world.run(ms(16));
+            }
+            assert!(world.sleeps.len() > 5, "{delivery:?} from {from:?}");
+            world.run(ms(4000));
+            assert_eq!(world.latencies.len(), 300, "{delivery:?} from {from:?}");
         }
     }
 }

@@ -76,6 +76,45 @@ fn two_servers() -> World {
     )
 }
 
+/// More piles up between the servers than a new path's rate lets out at once.
+#[test]
+fn unreliable_messages_that_pile_up_in_a_hand_off_do_not_give_way() {
+    for delivery in [Delivery::Unreliable, Delivery::UnreliableOrdered(0)] {
+        let mut world = two_servers();
+        let (target, mut sent) = (world.target(2), [0_u32; 2]);
+        let mut play = |world: &mut World, nodes: &[usize], ticks| {
+            for _ in 0..ticks {
+                for &index in nodes {
+                    let (node, number) = (&mut world.nodes[index], sent[index].to_be_bytes());
+                    let data = number.repeat(750);
+                    (node.endpoint.send(world.now, node.peer(), &data, delivery)).unwrap();
+                    sent[index] += 1;
+                }
+                world.run(ms(20));
+            }
+        };
+        play(&mut world, &[0, 1], 100);
+        let peer = world.nodes[1].peer();
+        world.nodes[1].endpoint.drain(peer).unwrap();
+        play(&mut world, &[0, 1], 40);
+        let wall = world.wall();
+        (world.nodes[1].endpoint.hand_off(wall, peer, &target, b"")).unwrap();
+        play(&mut world, &[0], 200);
+        world.run(ms(2000));
+
+        let heard = |nodes: &[usize]| {
+            let messages = (nodes.iter()).flat_map(|&node| &world.nodes[node].other_messages);
+            let mut numbers = Vec::from_iter(
+                messages.map(|(_, data)| u32::from_be_bytes(*data.first_chunk().unwrap())),
+            );
+            numbers.sort();
+            numbers
+        };
+        assert_eq!(heard(&[1, 2]), Vec::from_iter(0..sent[0]), "{delivery:?}");
+        assert_eq!(heard(&[0]), Vec::from_iter(0..sent[1]), "{delivery:?}");
+    }
+}
+
 #[test]
 fn a_ticket_for_an_earlier_run_fails_loudly() {
     let mut world = two_servers();
