@@ -129,9 +129,11 @@ impl<S: Socket> Port<S> {
 
 #[cfg(all(test, target_os = "linux"))]
 mod tests {
+    use std::io::ErrorKind;
+
     use super::*;
     use crate::net::Host;
-    use crate::transport::{Admission, Config, Delivery, SecretKey};
+    use crate::transport::{Admission, Config, Delivery, Event, SecretKey};
 
     #[test]
     fn killed_sockets_are_replaced_and_nothing_is_lost() {
