@@ -47,8 +47,7 @@ impl<'a> Match<'a> {
             lane,
             messages,
             frames: 0,
-            trackers: [(); 2]
-                .map(|()| DeliveryTracker::new(lane.delivery(), false, bottleneck().delay)),
+            trackers: [(); 2].map(|()| DeliveryTracker::new(false, bottleneck().delay)),
             download: Download::new(0, 0, PIECE),
         };
         while game.network.now < game.opened + LEAD_IN {
@@ -63,8 +62,11 @@ impl<'a> Match<'a> {
             let message = &self.messages[self.frames as usize];
             for direction in Direction::ALL {
                 self.network.send(0, direction, self.lane, message)?;
-                self.trackers[tracker(self.messages, direction, message)]
-                    .sent(0, direction, due, message);
+                self.trackers[tracker(self.messages, direction, message)].sent(
+                    (0, direction, self.lane.delivery()),
+                    due,
+                    message,
+                );
             }
             self.frames += 1;
         }
@@ -82,8 +84,11 @@ impl<'a> Match<'a> {
             } = arrival;
             match arrival.lane {
                 Lane::Bulk => self.download.arrive(message),
-                _ => self.trackers[tracker(self.messages, direction, message)]
-                    .delivered(0, direction, time, message),
+                _ => self.trackers[tracker(self.messages, direction, message)].delivered(
+                    (0, direction, self.lane.delivery()),
+                    time,
+                    message,
+                ),
             }
         })
     }

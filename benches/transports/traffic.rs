@@ -48,6 +48,7 @@ fn play<'a>(
     volume: &mut Volume,
 ) -> Result<()> {
     let (opened, first, connection) = (network.now, lines[0].time, lines[0].connection);
+    let lane = |direction| (connection, direction, recording.lane.delivery());
     let (mut missing, mut last_news) = (0_i64, opened);
     loop {
         while let Some(&line) = lines.front()
@@ -56,12 +57,12 @@ fn play<'a>(
         {
             let message = recording.script.payload(line);
             network.send(0, line.direction, recording.lane, message)?;
-            tracker.sent(connection, line.direction, due, message);
+            tracker.sent(lane(line.direction), due, message);
             (missing, last_news) = (missing + 1, network.now);
             lines.pop_front();
         }
         network.tick(|arrival| {
-            tracker.delivered(connection, arrival.direction, arrival.time, arrival.message);
+            tracker.delivered(lane(arrival.direction), arrival.time, arrival.message);
             (missing, last_news) = (missing - 1, arrival.time);
         })?;
         let waiting = missing > 0 && recording.lane == Lane::Reliable;
@@ -88,12 +89,12 @@ impl Run {
             loss,
             ..Conditions::default()
         };
-        let mut tracker = DeliveryTracker::new(recording.lane.delivery(), false, DELAY);
+        let mut tracker = DeliveryTracker::new(false, DELAY);
         let mut volume = Volume::default();
         for lines in recording.script.by_connection() {
             let seed = seed ^ (lines[0].connection as u64) << 32;
             let network = Network::open(vec![transport.ends(false, seed)?], conditions, seed)?;
-            play(recording, lines, network, &mut tracker, &mut volume)?;
+            play(recording, lines.into(), network, &mut tracker, &mut volume)?;
         }
         let report = tracker.report();
         crate::check(&report, recording.lane)?;

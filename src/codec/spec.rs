@@ -4,8 +4,6 @@ use std::fmt;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
-#[cfg(feature = "lzh")]
-use super::lzh::Lzh;
 use super::mix::{Level, Mix};
 use super::{Codec, Dictionary, Fingerprint, Mode, peers};
 
@@ -40,15 +38,10 @@ pub struct Spec {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Family {
-    #[cfg(feature = "zlib")]
     Zlib,
-    #[cfg(feature = "lzma")]
     Lzma,
-    #[cfg(feature = "zlib")]
     Deflate,
-    #[cfg(feature = "zstd")]
     Zstd,
-    #[cfg(feature = "lzh")]
     Lzh,
     Mix(Level),
 }
@@ -57,10 +50,10 @@ enum Family {
 struct Levels {
     range: RangeInclusive<u8>,
     default: u8,
-    has_extreme: bool,
 }
 
 impl Family {
+    /// Those that are built in. No `Spec` has another.
     const ALL: &[Self] = &[
         #[cfg(feature = "zlib")]
         Self::Zlib,
@@ -79,35 +72,23 @@ impl Family {
 
     fn name(self) -> &'static str {
         match self {
-            #[cfg(feature = "zlib")]
             Self::Zlib => "zlib",
-            #[cfg(feature = "lzma")]
             Self::Lzma => "lzma",
-            #[cfg(feature = "zlib")]
             Self::Deflate => "deflate",
-            #[cfg(feature = "zstd")]
             Self::Zstd => "zstd",
-            #[cfg(feature = "lzh")]
             Self::Lzh => "lzh",
             Self::Mix(level) => level.name(),
         }
     }
 
     fn levels(self) -> Option<Levels> {
-        let levels = match self {
-            #[cfg(feature = "zlib")]
-            Self::Zlib | Self::Deflate => Some((0..=9, 9, false)),
-            #[cfg(feature = "lzma")]
-            Self::Lzma => Some((0..=9, 3, true)),
-            #[cfg(feature = "zstd")]
-            Self::Zstd => Some((1..=22, 19, false)),
-            _ => None,
+        let (range, default) = match self {
+            Self::Zlib | Self::Deflate => (0..=9, 9),
+            Self::Lzma => (0..=9, 3),
+            Self::Zstd => (1..=22, 19),
+            Self::Lzh | Self::Mix(_) => return None,
         };
-        levels.map(|(range, default, has_extreme)| Levels {
-            range,
-            default,
-            has_extreme,
-        })
+        Some(Levels { range, default })
     }
 
     fn default_spec(self) -> Spec {
@@ -120,7 +101,7 @@ impl Family {
 
     fn with_level(self, text: &str) -> Option<Spec> {
         let levels = self.levels()?;
-        let digits = text.strip_suffix('e').filter(|_| levels.has_extreme);
+        let digits = text.strip_suffix('e').filter(|_| self == Self::Lzma);
         let level = digits.unwrap_or(text).parse().ok()?;
         levels.range.contains(&level).then_some(Spec {
             family: self,
@@ -135,7 +116,7 @@ impl Family {
             return self.name().to_owned();
         };
         let (low, high) = levels.range.into_inner();
-        let extreme = if levels.has_extreme { "[e]" } else { "" };
+        let extreme = if self == Self::Lzma { "[e]" } else { "" };
         format!("{}[:{low}-{high}{extreme}]", self.name())
     }
 }
@@ -161,13 +142,7 @@ impl Spec {
 
     /// Whether [`build`](Self::build) makes use of a dictionary.
     pub fn uses_dictionary(self) -> bool {
-        match self.family {
-            #[cfg(feature = "zlib")]
-            Family::Deflate => true,
-            #[cfg(feature = "zstd")]
-            Family::Zstd => true,
-            _ => false,
-        }
+        matches!(self.family, Family::Deflate | Family::Zstd)
     }
 
     /// Makes the codec. Those that use no dictionary ignore it, and `mix` is untrained.
@@ -199,8 +174,10 @@ impl Spec {
                 dictionary,
             }),
             #[cfg(feature = "lzh")]
-            Family::Lzh => Box::new(Lzh),
+            Family::Lzh => Box::new(super::lzh::Lzh),
             Family::Mix(level) => Box::new(Mix::new(level)),
+            #[allow(unreachable_patterns)]
+            _ => unreachable!("it is not built in"),
         }
     }
 }
@@ -263,11 +240,10 @@ pub enum SpecError {
 impl fmt::Display for SpecError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::UnknownName(name) => write!(
-                f,
-                "no codec is named {name:?}; choose from {}",
-                all_usages()
-            ),
+            Self::UnknownName(name) => {
+                let all = Vec::from_iter(Family::ALL.iter().map(|it| it.usage())).join(", ");
+                write!(f, "no codec is named {name:?}; choose from {all}")
+            }
             Self::BadLevel { level, usage } => {
                 write!(f, "there is no level {level:?}; write {usage}")
             }
@@ -276,8 +252,3 @@ impl fmt::Display for SpecError {
 }
 
 impl std::error::Error for SpecError {}
-
-fn all_usages() -> String {
-    let usages: Vec<_> = Family::ALL.iter().map(|family| family.usage()).collect();
-    usages.join(", ")
-}

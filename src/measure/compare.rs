@@ -53,7 +53,8 @@ pub fn compare(
         };
         advance(0);
         let measured = measure(workload, contender, mode, settings, &mut advance);
-        let (tally, memory) = measured.map_err(|failure| explain(failure, contender, mode))?;
+        let (tally, memory) =
+            measured.map_err(|failure| failure.in_codec(&contender.name, mode))?;
         codecs.push(row(workload, contender, mode, &tally, memory));
     }
     let nature = workload.nature();
@@ -67,11 +68,7 @@ pub fn compare(
         bit_packed: nature == Nature::BitPacked,
         direction: workload.direction,
         mode: settings.mode,
-        loss: if settings.mode == Mode::Stream {
-            0.0
-        } else {
-            settings.loss
-        },
+        loss: settings.loss_in(settings.mode),
         rtt_ms: settings.rtt.as_nanos() as f64 / 1e6,
         codecs,
         skipped,
@@ -81,33 +78,22 @@ pub fn compare(
 
 /// The rows to measure, in order, and the names of the contenders that have none.
 fn plan(contenders: &[Contender], asked: Mode) -> (Vec<(&Contender, Mode)>, Vec<String>) {
-    let modes = if asked == Mode::Acked {
-        &[Mode::Acked, Mode::Datagram][..]
-    } else {
-        &[asked]
-    };
     let (mut rows, mut skipped) = (Vec::new(), Vec::new());
     for contender in contenders {
-        let has = |&mode: &Mode| {
-            !matches!(
-                contender.codec.bare_encoder(mode),
-                Err(codec::Error::Unsupported(_))
-            )
-        };
         let before = rows.len();
-        rows.extend(
-            modes
-                .iter()
-                .copied()
-                .filter(has)
-                .map(|mode| (contender, mode)),
-        );
+        for mode in [asked]
+            .into_iter()
+            .chain((asked == Mode::Acked).then_some(Mode::Datagram))
+        {
+            let made = contender.codec.bare_encoder(mode);
+            if !matches!(made, Err(codec::Error::Unsupported(_))) {
+                rows.push((contender, mode));
+            }
+        }
         skipped.extend((rows.len() == before).then(|| contender.name.clone()));
     }
     rows.sort_by_key(|&(contender, mode)| {
-        let name = contenders
-            .iter()
-            .position(|other| other.name == contender.name);
+        let name = contenders.iter().position(|it| it.name == contender.name);
         (name, mode != asked, !contender.trained)
     });
     (rows, skipped)
@@ -121,12 +107,8 @@ fn measure(
     progress: &mut dyn FnMut(usize),
 ) -> Result<(Tally, Option<Memory>), Failure> {
     let tracks = &workload.tracks;
-    let longest_packet = tracks
-        .iter()
-        .flat_map(Track::packets)
-        .map(<[u8]>::len)
-        .max();
-    let runner = |mode| Runner::new(&*contender.codec, mode, longest_packet.unwrap_or(0));
+    let longest_packet = tracks.iter().map(Track::longest).max().unwrap_or(0);
+    let runner = |mode| Runner::new(&*contender.codec, mode, longest_packet);
     let mut runner_of_streams = (settings.mode == Mode::Acked && workload.has_streams())
         .then(|| runner(Mode::Stream))
         .filter(|_| contender.codec.stream_encoder().is_ok());
@@ -150,9 +132,7 @@ fn measure(
             weigh,
         };
         let opening = (to_weigh == Some(number)).then(|| track.opening(WARM_BYTES));
-        let weigh_whole = opening
-            .as_ref()
-            .is_some_and(|opening| opening.len() == track.len());
+        let weigh_whole = opening.as_ref().map(Track::len) == Some(track.len());
         let (tally, mut weighed) = runner.run(job(track, weigh_whole), progress)?;
         if let Some(opening) = opening.as_ref().filter(|_| !weigh_whole) {
             (_, weighed) = runner.run(job(opening, true), &mut |_| {})?;
@@ -161,18 +141,6 @@ fn measure(
         memory = memory.or(weighed);
     }
     Ok((total, memory))
-}
-
-fn explain(failure: Failure, contender: &Contender, mode: Mode) -> Error {
-    let codec = contender.name.clone();
-    match failure {
-        Failure::Codec(cause) => Error::Codec { codec, mode, cause },
-        Failure::Mismatch(packet) => Error::Mismatch {
-            codec,
-            mode,
-            packet,
-        },
-    }
 }
 
 fn row(
@@ -212,11 +180,7 @@ fn life(workload: &Workload, tally: &Tally) -> Vec<Stage> {
     let last = stage_of(longest.saturating_sub(1));
     let stage = |index: usize| Stage {
         from: (1 << index) / 2 + 1,
-        to: if index == last {
-            longest as u64
-        } else {
-            1 << index
-        },
+        to: if index == last { longest } else { 1 << index } as u64,
         total: tally.stages[index],
     };
     (0..=last).map(stage).collect()

@@ -51,16 +51,11 @@ pub fn contenders(
     workload: &Workload,
 ) -> Vec<Contender> {
     let dictionary = training.and_then(|training| training.dictionary.as_ref());
-    let fresh = training
-        .and_then(|training| training.mix.as_ref())
-        .map(|mix| (None, &mix.model));
-    let models: Vec<_> = models
-        .iter()
-        .map(|(name, model)| (Some(name), model))
-        .chain(fresh)
-        .collect();
+    let fresh = training.and_then(|training| Some((None, &training.mix.as_ref()?.model)));
+    let named = models.iter().map(|(name, model)| (Some(name), model));
+    let models = Vec::from_iter(named.chain(fresh));
 
-    let mut contenders = Vec::new();
+    let (mut contenders, direction) = (Vec::new(), workload.direction);
     for (index, choice) in choices.iter().enumerate() {
         if choices[..index].contains(choice) {
             continue;
@@ -75,10 +70,7 @@ pub fn contenders(
         if let Some(level) = choice.level() {
             contenders.extend(models.iter().map(|&(name, model)| Contender {
                 model: name.cloned(),
-                ..enter(
-                    Box::new(Mix::trained(level, model, workload.direction)),
-                    true,
-                )
+                ..enter(Box::new(Mix::trained(level, model, direction)), true)
             }));
         }
         if dictionary.is_some() && choice.uses_dictionary() {

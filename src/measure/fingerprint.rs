@@ -24,7 +24,7 @@ pub(super) struct Fingerprint {
 
 #[derive(Default)]
 pub(super) struct Fingerprinter {
-    print: Fingerprint,
+    pub print: Fingerprint,
     runs: HashMap<(u64, Direction), u64>,
 }
 
@@ -45,10 +45,6 @@ impl Fingerprinter {
         if mark.leading_zeros() >= self.print.level && self.print.marks.insert(mark) {
             self.print.thin(MAX_MARKS);
         }
-    }
-
-    pub fn finish(self) -> Fingerprint {
-        self.print
     }
 }
 

@@ -20,6 +20,7 @@
 //! # }
 //! ```
 
+mod as_text;
 mod choice;
 mod compare;
 mod contender;

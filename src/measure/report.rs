@@ -1,8 +1,6 @@
 //! The results.
 
-use std::fmt::Display;
-
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
 use crate::codec::{Direction, Mode};
 use crate::traffic::Histogram;
@@ -11,10 +9,7 @@ use crate::traffic::Histogram;
 pub const SIZE_CLASSES: [usize; 4] = [1, 11, 21, 101];
 
 pub(super) fn class_of(length: usize) -> usize {
-    SIZE_CLASSES[1..]
-        .iter()
-        .filter(|&&least| length >= least)
-        .count()
+    SIZE_CLASSES[1..].partition_point(|&least| least <= length)
 }
 
 /// A connection's life is cut after 1 packet, 2, 4, 8 and so on, and the last stage is open.
@@ -70,7 +65,6 @@ pub struct Row {
     /// The [`Contender`](super::Contender)'s name.
     pub name: String,
     /// The mode that it ran in.
-    #[serde(serialize_with = "as_text")]
     pub mode: Mode,
     /// Whether it had a model or a dictionary.
     pub trained: bool,
@@ -122,10 +116,8 @@ pub struct Report {
     /// Whether their fields seem to start at any bit, and not at whole bytes.
     pub bit_packed: bool,
     /// Which way they went.
-    #[serde(serialize_with = "as_text")]
     pub direction: Direction,
     /// The mode that was asked for.
-    #[serde(serialize_with = "as_text")]
     pub mode: Mode,
     /// The share of packets and of acks that the path loses.
     pub loss: f64,
@@ -143,12 +135,13 @@ pub struct Report {
 impl Report {
     /// The row with the fewest bytes.
     pub fn best(&self) -> Option<&Row> {
-        self.smallest(|_| true)
+        self.codecs.iter().min_by_key(|row| row.bytes)
     }
 
     /// The peer with the fewest bytes.
     pub fn best_peer(&self) -> Option<&Row> {
-        self.smallest(|row| row.peer)
+        let peers = self.codecs.iter().filter(|row| row.peer);
+        peers.min_by_key(|row| row.bytes)
     }
 
     /// The row that a game would ship, to hold against a threshold: the smallest, among those of
@@ -160,19 +153,8 @@ impl Report {
             .min_by_key(|row| (row.name != "mix", !row.trained, row.bytes))
     }
 
-    fn smallest(&self, among: impl Fn(&Row) -> bool) -> Option<&Row> {
-        self.codecs
-            .iter()
-            .filter(|row| among(row))
-            .min_by_key(|row| row.bytes)
-    }
-
     /// The share of bytes on the wire that a row saves, once IP and UDP or TCP headers are counted.
     pub fn wire_saving(&self, row: &Row) -> f64 {
         1.0 - (row.bytes + self.header_bytes) as f64 / (self.bytes + self.header_bytes) as f64
     }
-}
-
-fn as_text<S: Serializer>(value: &impl Display, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_str(value)
 }

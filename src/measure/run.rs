@@ -3,10 +3,10 @@
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use super::heap;
 use super::report::{Class, STAGES, class_of, stage_of};
 use super::schedule::Schedule;
 use super::workload::Track;
+use super::{Error, heap};
 use crate::codec::{self, AnyDecoder, AnyEncoder, Codec, Mode};
 
 /// Long enough that reading the clock costs nothing, and short enough that most batches escape
@@ -18,6 +18,20 @@ const MAX_PASSES: usize = 5;
 pub(super) enum Failure {
     Codec(codec::Error),
     Mismatch(usize),
+}
+
+impl Failure {
+    pub fn in_codec(self, name: &str, mode: Mode) -> Error {
+        let codec = name.to_owned();
+        match self {
+            Self::Codec(cause) => Error::Codec { codec, mode, cause },
+            Self::Mismatch(packet) => Error::Mismatch {
+                codec,
+                mode,
+                packet,
+            },
+        }
+    }
 }
 
 impl From<codec::Error> for Failure {
@@ -168,18 +182,15 @@ impl<'a> Runner<'a> {
     ) -> Result<Duration, codec::Error> {
         // No byte may be right just because an earlier pass left it there.
         let expected = job.track.bytes(batch.clone());
-        self.decoded
-            .iter_mut()
-            .zip(expected)
-            .for_each(|(byte, right)| *byte = !right);
+        for (byte, right) in self.decoded.iter_mut().zip(expected) {
+            *byte = !right;
+        }
         self.lengths.clear();
         let mut at = 0;
         let started = Instant::now();
         for (number, bounds) in batch.zip(self.bounds.windows(2)) {
-            let (input, out) = (
-                &self.wire[bounds[0]..bounds[1]],
-                &mut self.decoded[at..][..self.cap],
-            );
+            let input = &self.wire[bounds[0]..bounds[1]];
+            let out = &mut self.decoded[at..][..self.cap];
             self.lengths
                 .push(job.schedule.receive(number, decoder, input, out)?);
             at += job.track.packet(number).len();

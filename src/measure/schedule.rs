@@ -1,7 +1,5 @@
 //! What a path with delay and loss does to a connection's packets and acks.
 
-use std::ops::Range;
-
 use super::Settings;
 use super::workload::Track;
 use crate::codec::{self, AnyDecoder, AnyEncoder, Codec, Mode};
@@ -20,12 +18,7 @@ impl Schedule {
     pub fn new(track: &Track, track_number: usize, mode: Mode, settings: &Settings) -> Self {
         let seed = fastrand::Rng::with_seed(settings.seed).u64(..);
         let mut random = fastrand::Rng::with_seed(seed ^ track_number as u64);
-        // A stream's channel resends until everything has arrived.
-        let loss = if mode == Mode::Stream {
-            0.0
-        } else {
-            settings.loss
-        };
+        let loss = settings.loss_in(mode);
         let fate = |_| {
             let (there, back) = (random.f64() >= loss, random.f64() >= loss);
             (there, there && back)
@@ -72,14 +65,11 @@ impl Schedule {
     }
 
     pub fn acks(&self, packet: usize) -> impl Iterator<Item = usize> {
-        (self.newly_answered(packet)).filter(|&earlier| self.acked[earlier])
-    }
-
-    fn newly_answered(&self, packet: usize) -> Range<usize> {
-        match self.answered.get(..=packet) {
+        let newly_answered = match self.answered.get(..=packet) {
             Some(&[.., before, now]) => before..now,
             _ => 0..0,
-        }
+        };
+        newly_answered.filter(|&earlier| self.acked[earlier])
     }
 
     /// Withdraws the acks of the packets that an `acked` decoder refuses. Knowing them beforehand

@@ -27,4 +27,9 @@ impl Settings {
             seed: 0,
         }
     }
+
+    /// A stream's channel resends until everything has arrived.
+    pub(super) fn loss_in(&self, mode: Mode) -> f64 {
+        if mode == Mode::Stream { 0.0 } else { self.loss }
+    }
 }

@@ -65,17 +65,11 @@ impl TrainingSet {
         });
         survey.map_err(unreadable)?;
 
-        let print = fingerprinter.finish();
+        let print = fingerprinter.print;
         let coarse = print.thinned(MARKS_PER_CAPTURE);
-        if let Some(first) = self
-            .fingerprints
-            .iter()
-            .position(|earlier| coarse.copies(earlier))
-        {
-            return Err(Error::Repeated {
-                first,
-                second: index,
-            });
+        if let Some(first) = self.fingerprints.iter().position(|it| coarse.copies(it)) {
+            let second = index;
+            return Err(Error::Repeated { first, second });
         }
         self.fingerprints.push(coarse);
 

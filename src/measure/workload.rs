@@ -89,6 +89,10 @@ impl Track {
         }
     }
 
+    pub fn longest(&self) -> usize {
+        self.packets().map(<[u8]>::len).max().unwrap_or(0)
+    }
+
     pub fn times(&self) -> &[u64] {
         &self.times
     }
@@ -189,7 +193,7 @@ impl Workload {
             self.header_bytes += message.headers as u64;
         })?;
         self.connections += taken.len();
-        self.fingerprints.push(fingerprinter.finish());
+        self.fingerprints.push(fingerprinter.print);
         Ok(())
     }
 
@@ -238,10 +242,7 @@ impl Workload {
     }
 
     pub(super) fn bytes(&self) -> u64 {
-        self.tracks
-            .iter()
-            .map(|track| track.bytes.len() as u64)
-            .sum()
+        self.tracks.iter().map(|it| it.bytes.len() as u64).sum()
     }
 }
 

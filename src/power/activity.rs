@@ -1,44 +1,32 @@
 //! The game's state, from what the game reports.
 
-use std::fmt;
 use std::time::Duration;
 
 use super::GameState;
+use crate::common::named;
 
-/// The eight activities that the action paper found in Quake II. Each converts into a
-/// [`GameState`], and a game's own type of action takes their place by doing the same.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Activity {
-    /// Non-critical.
-    Walking,
-    /// Semi-critical.
-    Running,
-    /// Non-critical.
-    Hiding,
-    /// Moving between floors. Non-critical.
-    Climbing,
-    /// Semi-critical.
-    Jumping,
-    /// Any use of a weapon. Critical.
-    Shooting,
-    /// Also collecting one. Semi-critical.
-    ChangingWeapons,
-    /// Picking up bullets, health and the like. Non-critical.
-    Collecting,
-}
-
-impl Activity {
-    /// In the paper's order.
-    pub const ALL: [Self; 8] = [
-        Self::Walking,
-        Self::Running,
-        Self::Hiding,
-        Self::Climbing,
-        Self::Jumping,
-        Self::Shooting,
-        Self::ChangingWeapons,
-        Self::Collecting,
-    ];
+named! {
+    /// The eight activities that the action paper found in Quake II. Each converts into a
+    /// [`GameState`], and a game's own type of action takes their place by doing the same.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    pub enum Activity {
+        /// Non-critical.
+        Walking = "walking",
+        /// Semi-critical.
+        Running = "running",
+        /// Non-critical.
+        Hiding = "hiding",
+        /// Moving between floors. Non-critical.
+        Climbing = "climbing",
+        /// Semi-critical.
+        Jumping = "jumping",
+        /// Any use of a weapon. Critical.
+        Shooting = "shooting",
+        /// Also collecting one. Semi-critical.
+        ChangingWeapons = "changing-weapons",
+        /// Picking up bullets, health and the like. Non-critical.
+        Collecting = "collecting",
+    }
 }
 
 impl From<Activity> for GameState {
@@ -49,21 +37,6 @@ impl From<Activity> for GameState {
             Running | Jumping | ChangingWeapons => Self::SemiCritical,
             Shooting => Self::Critical,
         }
-    }
-}
-
-impl fmt::Display for Activity {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Walking => "walking",
-            Self::Running => "running",
-            Self::Hiding => "hiding",
-            Self::Climbing => "climbing",
-            Self::Jumping => "jumping",
-            Self::Shooting => "shooting",
-            Self::ChangingWeapons => "changing-weapons",
-            Self::Collecting => "collecting",
-        })
     }
 }
 

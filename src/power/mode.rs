@@ -1,33 +1,20 @@
 //! The four modes, and the table that chooses among them.
 
-use std::fmt;
 use std::time::Duration;
 
 use super::NetworkState;
+use crate::common::named;
 
-/// How much a delay would hurt the player just now. A more critical state is greater.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum GameState {
-    /// Nothing depends on a quick answer.
-    NonCritical,
-    /// A long delay would show.
-    SemiCritical,
-    /// Any delay would show. The radio stays on.
-    Critical,
-}
-
-impl GameState {
-    /// From the least critical to the most.
-    pub const ALL: [Self; 3] = [Self::NonCritical, Self::SemiCritical, Self::Critical];
-}
-
-impl fmt::Display for GameState {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::NonCritical => "non-critical",
-            Self::SemiCritical => "semi-critical",
-            Self::Critical => "critical",
-        })
+named! {
+    /// How much a delay would hurt the player just now. A more critical state is greater.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+    pub enum GameState {
+        /// Nothing depends on a quick answer.
+        NonCritical = "non-critical",
+        /// A long delay would show.
+        SemiCritical = "semi-critical",
+        /// Any delay would show. The radio stays on.
+        Critical = "critical",
     }
 }
 

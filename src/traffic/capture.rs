@@ -133,29 +133,18 @@ impl<R: Read + Seek> Capture<R> {
         mut visit: impl FnMut(&Packet<'_>, Option<Direction>),
     ) -> Result<(), Error> {
         let (game, enet) = (&self.game, self.enet);
-        let visit =
-            |packet: &Packet<'_>| match (game.direction(packet.connection, packet.source), enet) {
+        let visit = |packet: &Packet<'_>| {
+            let direction = game.direction(packet.connection, packet.source);
+            match (direction, enet) {
                 (None, _) if game.relayed.contains(&packet.connection) => {}
-                (direction @ Some(_), Some(layout)) => {
-                    if let Some(payload) = layout
-                        .commands(packet.payload)
-                        .filter(|_| packet.is_whole())
-                    {
-                        let headers = packet.headers + packet.length - payload.len();
-                        let length = payload.len();
-                        visit(
-                            &Packet {
-                                payload,
-                                length,
-                                headers,
-                                ..*packet
-                            },
-                            direction,
-                        );
+                (Some(_), Some(layout)) => {
+                    if let Some(commands) = enet::unwrap(packet, layout) {
+                        visit(&commands, direction);
                     }
                 }
-                (direction, _) => visit(packet, direction),
-            };
+                _ => visit(packet, direction),
+            }
+        };
         pass(&mut self.parts, &self.hints, visit).map(drop)
     }
 
@@ -168,11 +157,9 @@ impl<R: Read + Seek> Capture<R> {
                 return;
             };
             // The recorder's headers are its own, and larger than the game's are likely to be.
+            let recorded = || Channel::from_flow_label(packet.flow_label);
             let (headers, channel) = match is_recording {
-                true => (
-                    crate::IPV4_UDP_HEADERS,
-                    Channel::from_flow_label(packet.flow_label),
-                ),
+                true => (crate::IPV4_UDP_HEADERS, recorded()),
                 false => (packet.headers, None),
             };
             for payload in packet.payload.chunks(MAX_PACKET) {
@@ -193,10 +180,8 @@ impl<R: Read + Seek> Capture<R> {
 fn pass<R: Read + Seek>(
     parts: &mut [R],
     hints: &Hints,
-    visit: impl FnMut(&Packet<'_>),
+    mut visit: impl FnMut(&Packet<'_>),
 ) -> Result<Summary, Error> {
-    let rewound = parts
-        .iter_mut()
-        .map(|part| Ok(part.rewind().map(|()| part)?));
-    read_parts(rewound, hints, visit)
+    let mut rewound = (parts.iter_mut()).map(|it| it.rewind().map(|()| it as &mut dyn Read));
+    read_parts(&mut rewound, hints, &mut visit)
 }

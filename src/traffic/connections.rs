@@ -24,6 +24,12 @@ struct Tcp {
     decoders: [Option<Box<Decoder>>; 2],
 }
 
+/// Where payloads go, and what all streams hold and have missed.
+struct Output<'a> {
+    delivery: Delivery<'a>,
+    counters: Counters,
+}
+
 struct Entry {
     connection: Connection,
     /// Present while a TCP connection may still grow.
@@ -33,7 +39,7 @@ struct Entry {
 impl Entry {
     #[inline]
     fn sender(&self, segment: &Segment<'_>) -> usize {
-        usize::from(segment.source != self.connection.ends[0])
+        usize::from(segment.ends[0] != self.connection.ends[0])
     }
 
     /// Whether the segment belongs to a new connection between the same ports.
@@ -46,21 +52,11 @@ impl Entry {
             || tcp.streams[self.sender(segment)].is_foreign(fields, segment.payload.length)
     }
 
-    fn add_tcp(
-        &mut self,
-        segment: &Segment<'_>,
-        fields: TcpFields,
-        counters: &mut Counters,
-        output: &mut Delivery<impl FnMut(&Packet<'_>)>,
-    ) {
+    fn add_tcp(&mut self, segment: &Segment<'_>, fields: TcpFields, out: &mut Output) {
         let sender = self.sender(segment);
         if fields.syn {
-            let listener = if fields.ack.is_some() {
-                sender
-            } else {
-                1 - sender
-            };
-            self.connection.listener = Some(listener as u8);
+            // It is the one that answers.
+            self.connection.listener = Some(sender as u8 ^ u8::from(fields.ack.is_none()));
         }
         let tcp = self.tcp.get_or_insert_with(|| {
             let decoders = [(); 2].map(|()| self.connection.websocket.then(Box::default));
@@ -73,48 +69,36 @@ impl Entry {
         let acked = &mut tcp.streams[1 - sender].acked;
         *acked = fields.ack.or(*acked);
         let decoder = tcp.decoders[sender].as_deref_mut();
-        let mut deliver = output.stream(&mut self.connection, sender, decoder);
-        tcp.streams[sender].add(
-            fields,
-            segment.payload,
-            segment.arrival,
-            counters,
-            &mut deliver,
-        );
+        let mut deliver = out.delivery.stream(&mut self.connection, sender, decoder);
+        tcp.streams[sender].add(segment, fields, &mut out.counters, &mut deliver);
         drop(deliver);
         if let Some(decoder) = &mut tcp.decoders[sender]
             && (fields.fin || fields.rst)
             && tcp.streams[sender].held_segments() == 0
         {
-            decoder.lose(&mut output.websockets);
+            decoder.lose(&mut out.delivery.websockets);
         }
     }
 
-    fn release_older(
-        &mut self,
-        cutoff: u64,
-        counters: &mut Counters,
-        output: &mut Delivery<impl FnMut(&Packet<'_>)>,
-    ) {
+    fn release_older(&mut self, cutoff: u64, out: &mut Output) {
         let Some(tcp) = &mut self.tcp else { return };
-        for (sender, (stream, decoder)) in tcp.streams.iter_mut().zip(&mut tcp.decoders).enumerate()
-        {
-            let mut deliver = output.stream(&mut self.connection, sender, decoder.as_deref_mut());
-            stream.release_older(cutoff, counters, &mut deliver);
+        for sender in 0..2 {
+            let decoder = tcp.decoders[sender].as_deref_mut();
+            let mut deliver = out.delivery.stream(&mut self.connection, sender, decoder);
+            tcp.streams[sender].release_older(cutoff, &mut out.counters, &mut deliver);
         }
     }
 
-    fn finish(&mut self, counters: &mut Counters, output: &mut Delivery<impl FnMut(&Packet<'_>)>) {
-        let Some(tcp) = self.tcp.take() else { return };
-        for (sender, (mut stream, mut decoder)) in
-            tcp.streams.into_iter().zip(tcp.decoders).enumerate()
-        {
-            stream.finish(
-                counters,
-                &mut output.stream(&mut self.connection, sender, decoder.as_deref_mut()),
-            );
-            if let Some(mut decoder) = decoder {
-                decoder.lose(&mut output.websockets);
+    fn finish(&mut self, out: &mut Output) {
+        let Some(mut tcp) = self.tcp.take() else {
+            return;
+        };
+        for sender in 0..2 {
+            let decoder = tcp.decoders[sender].as_deref_mut();
+            let deliver = out.delivery.stream(&mut self.connection, sender, decoder);
+            tcp.streams[sender].finish(&mut out.counters, deliver);
+            if let Some(decoder) = &mut tcp.decoders[sender] {
+                decoder.lose(&mut out.delivery.websockets);
             }
         }
     }
@@ -131,7 +115,7 @@ pub(super) struct Found {
     pub resent: u64,
 }
 
-pub(super) struct Connections<'a, F> {
+pub(super) struct Connections<'a> {
     hints: &'a Hints,
     copies: u64,
     /// In the order of their numbers.
@@ -139,22 +123,23 @@ pub(super) struct Connections<'a, F> {
     /// The latest entry between each two ends.
     index: HashMap<Key, u32>,
     opened: u64,
-    counters: Counters,
-    output: Delivery<F>,
+    out: Output<'a>,
     /// Connections with payloads that were forgotten, and their bytes.
     unlisted: (u64, u64),
 }
 
-impl<'a, F: FnMut(&Packet<'_>)> Connections<'a, F> {
-    pub fn new(hints: &'a Hints, visit: F) -> Self {
+impl<'a> Connections<'a> {
+    pub fn new(hints: &'a Hints, visit: &'a mut dyn FnMut(&Packet<'_>)) -> Self {
         Self {
             hints,
             copies: 0,
             entries: Vec::new(),
             index: HashMap::default(),
             opened: 0,
-            counters: Counters::default(),
-            output: Delivery::new(visit),
+            out: Output {
+                delivery: Delivery::new(visit),
+                counters: Counters::default(),
+            },
             unlisted: (0, 0),
         }
     }
@@ -169,43 +154,34 @@ impl<'a, F: FnMut(&Packet<'_>)> Connections<'a, F> {
             let sender = entry.sender(segment);
             entry.connection.repeats[sender].add(segment.ip_id, segment.repeated_after);
             if let Some(delay) = segment.repeated_after
-                && let Some(copies) = self
-                    .hints
-                    .copies
-                    .get(&[segment.source, segment.destination])
+                && let Some(copies) = self.hints.copies.get(&segment.ends)
                 && copies.include(segment.ip_id, delay)
             {
                 return self.copies += 1;
             }
-            return (self.output).payload(
-                &mut entry.connection,
-                sender,
-                segment.payload,
-                segment.arrival,
-            );
+            let (payload, arrival) = (segment.payload, segment.arrival);
+            return (self.out.delivery).payload(&mut entry.connection, sender, payload, arrival);
         };
-        entry.add_tcp(segment, fields, &mut self.counters, &mut self.output);
-        if self.counters.held > HELD_BUDGET {
-            let cutoff = self.counters.ever_held - HELD_BUDGET as u64 / 2;
+        entry.add_tcp(segment, fields, &mut self.out);
+        if self.out.counters.held > HELD_BUDGET {
+            let cutoff = self.out.counters.ever_held - HELD_BUDGET as u64 / 2;
             for entry in &mut self.entries {
-                entry.release_older(cutoff, &mut self.counters, &mut self.output);
+                entry.release_older(cutoff, &mut self.out);
             }
         }
     }
 
     fn find_or_open(&mut self, segment: &Segment<'_>) -> usize {
-        let protocol = if segment.tcp.is_some() {
-            Protocol::Tcp
-        } else {
-            Protocol::Udp
-        };
-        let ends = [segment.source, segment.destination];
+        let (protocol, ends) = (
+            segment.tcp.map_or(Protocol::Udp, |_| Protocol::Tcp),
+            segment.ends,
+        );
         if let Some(&at) = self.index.get(&key(protocol, ends)) {
             let entry = &mut self.entries[at as usize];
             if !entry.is_over(segment) {
                 return at as usize;
             }
-            entry.finish(&mut self.counters, &mut self.output);
+            entry.finish(&mut self.out);
         }
         if self.entries.len() == MAX_CONNECTIONS {
             self.forget_smaller_half();
@@ -228,23 +204,17 @@ impl<'a, F: FnMut(&Packet<'_>)> Connections<'a, F> {
 
     /// A port scan or a flood of spoofed sources must not push out the players.
     fn forget_smaller_half(&mut self) {
-        let weight = |entry: &Entry| {
-            let held = entry
-                .tcp
-                .iter()
-                .flat_map(|tcp| &tcp.streams)
-                .map(Stream::held_segments);
-            (
-                entry.connection.packets() + held.sum::<u64>(),
-                entry.connection.number,
-            )
+        let weight = |Entry { connection, tcp }: &Entry| {
+            let streams = tcp.iter().flat_map(|tcp| &tcp.streams);
+            let held: u64 = streams.map(Stream::held_segments).sum();
+            (connection.packets() + held, connection.number)
         };
         let mut weights: Vec<_> = self.entries.iter().map(weight).collect();
         let (_, &mut median, _) = weights.select_nth_unstable(MAX_CONNECTIONS / 2);
         self.entries.retain_mut(|entry| {
             let keep = weight(entry) >= median;
             if !keep {
-                entry.finish(&mut self.counters, &mut self.output);
+                entry.finish(&mut self.out);
                 self.unlisted.0 += u64::from(entry.connection.packets() > 0);
                 self.unlisted.1 += entry.connection.bytes();
             }
@@ -260,39 +230,31 @@ impl<'a, F: FnMut(&Packet<'_>)> Connections<'a, F> {
 
     /// Delivers what is still held.
     pub fn finish(mut self) -> Found {
-        let mut warnings = Vec::new();
         drop(self.index);
         for entry in &mut self.entries {
-            entry.finish(&mut self.counters, &mut self.output);
+            entry.finish(&mut self.out);
         }
-        let (
-            cut,
-            Counters {
-                gaps,
-                missing_bytes,
-                resent,
-                ..
-            },
-        ) = (self.output.cut_packets, self.counters);
-        let (unlisted, unlisted_bytes) = self.unlisted;
-        warnings.extend((cut > 0).then_some(Warning::CutPackets(cut)));
-        warnings.extend((gaps > 0).then_some(Warning::Gaps(gaps, missing_bytes)));
-        let unread = self.output.websockets.unread;
-        warnings.extend((unread > 0).then_some(Warning::WebSocket(unread)));
-        warnings.extend((unlisted > 0).then_some(Warning::Unlisted(unlisted, unlisted_bytes)));
+        let Output { delivery, counters } = self.out;
 
         let all = self.entries.into_iter().map(|entry| entry.connection);
         let mut connections: Vec<_> = all.filter(|connection| connection.packets() > 0).collect();
         connections.sort_unstable_by_key(|c| (Reverse(c.bytes()), c.number));
         let confused = connections.iter().filter(|c| c.ends[0] == c.ends[1]);
-        let confused: u64 = confused.map(Connection::packets).sum();
-        warnings.extend((confused > 0).then_some(Warning::SameEnds(confused)));
-        self.output.relays.mark_later_legs(&mut connections);
+        let warnings = [
+            Warning::of(delivery.cut_packets, Warning::CutPackets),
+            Warning::of(counters.gaps, |it| {
+                Warning::Gaps(it, counters.missing_bytes)
+            }),
+            Warning::of(delivery.websockets.unread, Warning::WebSocket),
+            Warning::of(self.unlisted.0, |it| Warning::Unlisted(it, self.unlisted.1)),
+            Warning::of(confused.map(Connection::packets).sum(), Warning::SameEnds),
+        ];
+        delivery.relays.mark_later_legs(&mut connections);
         Found {
             connections,
-            warnings,
+            warnings: warnings.into_iter().flatten().collect(),
             copies: self.copies,
-            resent,
+            resent: counters.resent,
         }
     }
 }

@@ -4,20 +4,20 @@ use super::Packet;
 use super::packet::{Arrival, Span};
 use super::relays::Relays;
 use super::summary::Connection;
-use super::websocket::{self, Decoder};
+use super::websocket::{self, Decoder, Sink};
 
 /// The longest IP datagram that Ethernet and Wi-Fi carry whole.
 const USUAL_MTU: usize = 1500;
 
-pub(super) struct Delivery<F> {
-    visit: F,
+pub(super) struct Delivery<'v> {
+    visit: &'v mut dyn FnMut(&Packet<'_>),
     pub cut_packets: u64,
     pub relays: Relays,
     pub websockets: websocket::Counters,
 }
 
-impl<F: FnMut(&Packet<'_>)> Delivery<F> {
-    pub fn new(visit: F) -> Self {
+impl<'v> Delivery<'v> {
+    pub fn new(visit: &'v mut dyn FnMut(&Packet<'_>)) -> Self {
         Self {
             visit,
             cut_packets: 0,
@@ -41,18 +41,16 @@ impl<F: FnMut(&Packet<'_>)> Delivery<F> {
             if arrival.after_gap {
                 decoder.lose(&mut counters);
             }
+            let mut deliver = |message: &[u8], headers| {
+                let message = Span::new(message, message.len());
+                self.payload(connection, sender, message, Arrival { headers, ..arrival });
+            };
             decoder.add(
                 payload.captured,
                 arrival.headers,
-                &mut counters,
-                &mut |message, headers| {
-                    let arrival = Arrival { headers, ..arrival };
-                    self.payload(
-                        connection,
-                        sender,
-                        Span::new(message, message.len()),
-                        arrival,
-                    );
+                Sink {
+                    counters: &mut counters,
+                    deliver: &mut deliver,
                 },
             );
             if !payload.is_whole() {

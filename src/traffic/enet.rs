@@ -1,6 +1,6 @@
 //! ENet 1.3's datagrams, as its `protocol.h` lays them out.
 
-use super::Error;
+use super::{Error, Packet};
 
 const FLAGS: u8 = 0xc0;
 const COMMAND_MASK: u8 = 0x0f;
@@ -38,11 +38,24 @@ impl Layout {
     }
 
     /// What ENet gives a compressor of an uncompressed datagram, if that is a row of whole commands.
-    pub fn commands(self, datagram: &[u8]) -> Option<&[u8]> {
+    fn commands(self, datagram: &[u8]) -> Option<&[u8]> {
         let flags = datagram.first().filter(|_| !self.is_compressed(datagram))?;
         let header = if flags & self.sent_time == 0 { 2 } else { 4 };
         whole_commands(datagram.get(header + self.checksum..)?)
     }
+}
+
+/// A packet of just those commands.
+pub(super) fn unwrap<'a>(packet: &Packet<'a>, layout: Layout) -> Option<Packet<'a>> {
+    let payload = layout
+        .commands(packet.payload)
+        .filter(|_| packet.is_whole())?;
+    Some(Packet {
+        payload,
+        length: payload.len(),
+        headers: packet.headers + packet.length - payload.len(),
+        ..*packet
+    })
 }
 
 fn whole_commands(commands: &[u8]) -> Option<&[u8]> {

@@ -64,10 +64,7 @@ pub enum Error {
 }
 
 fn reasons(warnings: &[Warning]) -> String {
-    warnings
-        .iter()
-        .map(|warning| format!("; {warning}"))
-        .collect()
+    warnings.iter().map(|it| format!("; {it}")).collect()
 }
 
 /// Something that was left out of a capture that could otherwise be read.
@@ -108,6 +105,13 @@ pub enum Warning {
     WebSocket(u64),
 }
 
+impl Warning {
+    /// The warning for this count, unless that is zero.
+    pub(super) fn of(count: u64, kind: impl FnOnce(u64) -> Self) -> Option<Self> {
+        (count > 0).then(|| kind(count))
+    }
+}
+
 impl fmt::Display for Warning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let count = |number: &u64, noun: &str| match number {
@@ -133,12 +137,7 @@ impl fmt::Display for Warning {
                 count(gaps, "gap"),
                 count(bytes, "byte")
             ),
-            Self::MissingFragments(datagrams) => {
-                format!(
-                    "skipped {} with fragments missing",
-                    count(datagrams, "IP datagram")
-                )
-            }
+            Self::MissingFragments(datagrams) => format!("skipped {} with fragments missing", count(datagrams, "IP datagram")),
             Self::Duplicates(packets) => format!(
                 "skipped {}, recorded twice by a second driver, interface, bridge or relay, or \
                  as an 802.11 retry",
@@ -151,12 +150,7 @@ impl fmt::Display for Warning {
             Self::Encrypted(frames) => {
                 format!("skipped {}", count(frames, "encrypted 802.11 frame"))
             }
-            Self::UnknownLinkType(frames, link_type) => {
-                format!(
-                    "skipped {} of unknown link type {link_type}",
-                    count(frames, "frame")
-                )
-            }
+            Self::UnknownLinkType(frames, link_type) => format!("skipped {} of unknown link type {link_type}", count(frames, "frame")),
             Self::SameEnds(packets) => format!(
                 "cannot tell the hosts of {} apart: both ends have the same address and port, and \
                  the frames lack two MAC addresses (capture on the interface itself, not on `any`)",

@@ -20,23 +20,16 @@ impl Hints {
     pub fn new(summary: &Summary) -> Self {
         let mut hints = Self::default();
         for connection in &summary.connections {
-            let [one, other] = connection.ends;
-            if let Some(server) = connection
-                .sniffer
-                .websocket_server()
-                .filter(|_| connection.is_whole())
-            {
-                hints
-                    .websockets
-                    .insert(connection.key(), connection.ends[server]);
+            let (ends, server) = (connection.ends, connection.sniffer.websocket_server());
+            if let Some(server) = server.filter(|_| connection.is_whole()) {
+                hints.websockets.insert(connection.key(), ends[server]);
             }
-            for (flow, repeats) in [[one, other], [other, one]]
-                .into_iter()
-                .zip(connection.repeats)
-            {
-                hints
-                    .copies
-                    .extend(repeats.copies().map(|copies| (flow, copies)));
+            for sender in 0..2 {
+                if let Some(copies) = connection.repeats[sender].copies() {
+                    hints
+                        .copies
+                        .insert([ends[sender], ends[1 - sender]], copies);
+                }
             }
         }
         let is_duplicates = |warning: &_| matches!(warning, super::Warning::Duplicates(_));

@@ -49,10 +49,8 @@ impl Nature {
         let mut bytes = [0u128; 3];
         flows.for_each(|(count, nature)| bytes[nature as usize] += u128::from(count));
         let is_most = |&nature: &Self| 2 * bytes[nature as usize] > bytes.iter().sum();
-        [Self::BitPacked, Self::Opaque]
-            .into_iter()
-            .find(is_most)
-            .unwrap_or(Self::Plain)
+        let mut others = [Self::BitPacked, Self::Opaque].into_iter();
+        others.find(is_most).unwrap_or(Self::Plain)
     }
 }
 
@@ -165,11 +163,9 @@ fn has_shifting_fields(sample: &[u8]) -> bool {
     let share = |count: usize| count as f64 / (8 * sample.len()) as f64;
     let (mut run, mut zeros) = (0, 0);
     for bit in bits() {
-        zeros += if bit == 1 && run >= ZERO_RUN {
-            run as usize
-        } else {
-            0
-        };
+        if bit == 1 && run >= ZERO_RUN {
+            zeros += run as usize;
+        }
         run = (run + 1) * (1 - bit);
     }
     if share(zeros) < PACKED_ZEROS {

@@ -5,21 +5,16 @@ use std::hash::{Hash, Hasher};
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
-/// The protocol that carried a payload.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Protocol {
-    /// Each payload is a datagram.
-    Udp,
-    /// Each payload is a segment.
-    Tcp,
-}
+use crate::common::named;
 
-impl fmt::Display for Protocol {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Udp => "udp",
-            Self::Tcp => "tcp",
-        })
+named! {
+    /// The protocol that carried a payload.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+    pub enum Protocol {
+        /// Each payload is a datagram.
+        Udp = "udp",
+        /// Each payload is a segment.
+        Tcp = "tcp",
     }
 }
 

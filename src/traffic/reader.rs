@@ -1,7 +1,7 @@
 //! The reader's stages, joined.
 
 use std::collections::BTreeMap;
-use std::io::Read;
+use std::io::{self, Read};
 
 use super::connections::Connections;
 use super::frame::Dissector;
@@ -19,15 +19,17 @@ const FEW: u64 = 10;
 ///
 /// WebSocket, and copies that only a whole flow gives away, take a second pass: use
 /// [`Capture`](super::Capture) for those.
-pub fn read(input: impl Read, visit: impl FnMut(&Packet<'_>)) -> Result<Summary, Error> {
-    read_parts([Ok(input)], &Hints::default(), visit)
+pub fn read(mut input: impl Read, mut visit: impl FnMut(&Packet<'_>)) -> Result<Summary, Error> {
+    let mut only = std::iter::once(Ok(&mut input as &mut dyn Read));
+    read_parts(&mut only, &Hints::default(), &mut visit)
 }
 
-/// Reads the files of one capture, one after the other.
+/// Reads the files of one capture, one after the other. It is not generic, since each copy of the
+/// reader takes seconds to compile.
 pub(super) fn read_parts(
-    inputs: impl IntoIterator<Item = Result<impl Read, Error>>,
+    inputs: &mut dyn Iterator<Item = io::Result<&mut dyn Read>>,
     hints: &Hints,
-    visit: impl FnMut(&Packet<'_>),
+    visit: &mut dyn FnMut(&Packet<'_>),
 ) -> Result<Summary, Error> {
     let mut dissector = Dissector::new(!hints.no_duplicates);
     let mut connections = Connections::new(hints, visit);

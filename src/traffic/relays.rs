@@ -40,18 +40,14 @@ impl Relays {
     pub fn mark_later_legs(mut self, connections: &mut [Connection]) {
         self.samples.sort_unstable();
         let mut votes = HashMap::<_, usize>::default();
-        for (&(hash, _, one), &(next, _, other)) in
-            self.samples.iter().zip(self.samples.iter().skip(1))
-        {
+        for pair in self.samples.windows(2) {
+            let [(hash, _, one), (next, _, other)] = [pair[0], pair[1]];
             if hash == next && one.0 != other.0 {
                 *votes.entry((one.min(other), one.max(other))).or_default() += 1;
             }
         }
-        let mut pairs = Vec::from_iter(
-            votes
-                .into_iter()
-                .filter(|&(_, votes)| votes >= LEAST_MATCHES / 2),
-        );
+        votes.retain(|_, votes| *votes >= LEAST_MATCHES / 2);
+        let mut pairs = Vec::from_iter(votes.into_keys());
         if pairs.is_empty() {
             return;
         }
@@ -62,7 +58,7 @@ impl Relays {
         }
         let indices: HashMap<u64, usize> =
             connections.iter().map(|it| it.number).zip(0..).collect();
-        for ((one, other), _) in pairs {
+        for (one, other) in pairs {
             let (Some(&a), Some(&b)) = (indices.get(&one.0), indices.get(&other.0)) else {
                 continue;
             };

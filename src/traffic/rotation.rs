@@ -34,10 +34,8 @@ pub struct Part {
 impl Part {
     /// From what [`read`](super::read) found in the file.
     pub fn new(summary: &Summary) -> Self {
-        let (all, busiest) = (
-            summary.connections.iter(),
-            summary.connections.iter().take(COMPARED),
-        );
+        let all = summary.connections.iter();
+        let busiest = all.clone().take(COMPARED);
         Self {
             start: summary.start(),
             end: all.clone().map(|it| it.last).max().unwrap_or_default(),
@@ -49,11 +47,6 @@ impl Part {
             is_recording: all.clone().any(|it| it.is_recorded()),
             score: all.map(|it| it.score()).fold(0.0, f64::max),
         }
-    }
-
-    /// The time of its first payload, since the Unix epoch.
-    pub fn start(&self) -> Duration {
-        self.start
     }
 
     fn is_continued_by(&self, next: &Self) -> bool {

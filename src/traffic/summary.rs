@@ -20,6 +20,18 @@ pub struct Totals {
     pub captured_bytes: u64,
 }
 
+impl Totals {
+    /// Whether the mean lengths are within a factor of two.
+    pub(super) fn has_lengths_like(self, other: Self) -> bool {
+        let [one, other] = [self, other].map(|it| it.bytes / it.packets.max(1));
+        is_near(one, other, 2)
+    }
+}
+
+pub(super) fn is_near(one: u64, other: u64, factor: u64) -> bool {
+    one.max(other) <= one.min(other).saturating_mul(factor)
+}
+
 /// One direction of one connection.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

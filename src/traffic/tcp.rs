@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::frame::TcpFields;
+use super::frame::{Segment, TcpFields};
 use super::packet::{Arrival, Span};
 
 /// How long to wait for bytes that the receiver has acknowledged. They will not be sent again, but
@@ -79,12 +79,12 @@ impl Stream {
     /// Takes a segment, and delivers whatever is now in order.
     pub fn add(
         &mut self,
+        segment: &Segment<'_>,
         tcp: TcpFields,
-        payload: Span<'_>,
-        arrival: Arrival,
         counters: &mut Counters,
         deliver: &mut impl FnMut(Span<'_>, Arrival),
     ) {
+        let (payload, arrival) = (segment.payload, segment.arrival);
         let sequence = tcp.sequence.wrapping_add(tcp.syn.into());
         let has_data = payload.length > 0 && !tcp.rst && !self.is_keep_alive(sequence, payload);
         if self.origin.is_none() {
@@ -129,10 +129,8 @@ impl Stream {
         counters: &mut Counters,
         deliver: &mut impl FnMut(Span<'_>, Arrival),
     ) {
-        if let Some(new) = payload
-            .after((self.next - start) as usize)
-            .filter(|new| new.length > 0)
-        {
+        let new = payload.after((self.next - start) as usize);
+        if let Some(new) = new.filter(|new| new.length > 0) {
             self.next += new.length as i64;
             arrival.after_gap = std::mem::take(&mut self.after_gap);
             deliver(new, arrival);
@@ -142,11 +140,7 @@ impl Stream {
     }
 
     fn hold(&mut self, start: i64, payload: Span<'_>, arrival: Arrival, counters: &mut Counters) {
-        if self
-            .held
-            .get(&start)
-            .is_some_and(|held| held.length >= payload.length)
-        {
+        if self.held.get(&start).map(|held| held.length) >= Some(payload.length) {
             counters.resent += 1;
             return;
         }
@@ -171,11 +165,7 @@ impl Stream {
     }
 
     fn node_memory(&self) -> usize {
-        if self.held.is_empty() {
-            11 * size_of::<(i64, Held)>()
-        } else {
-            0
-        }
+        usize::from(self.held.is_empty()) * 11 * size_of::<(i64, Held)>()
     }
 
     /// Delivers the held segments that are in order, and those before which `give_up` accepts a gap.
@@ -196,13 +186,8 @@ impl Stream {
                 return;
             };
             counters.held -= held.bytes.len() + HELD_OVERHEAD + self.node_memory();
-            self.deliver_new(
-                start,
-                Span::new(&held.bytes, held.length),
-                held.arrival,
-                counters,
-                deliver,
-            );
+            let payload = Span::new(&held.bytes, held.length);
+            self.deliver_new(start, payload, held.arrival, counters, deliver);
             if self.held.is_empty() {
                 // An emptied map keeps its node.
                 self.held = BTreeMap::new();
@@ -232,8 +217,8 @@ impl Stream {
     }
 
     /// Delivers all that is held.
-    pub fn finish(&mut self, counters: &mut Counters, deliver: &mut impl FnMut(Span<'_>, Arrival)) {
-        self.release(counters, deliver, |_, _, _| true);
+    pub fn finish(&mut self, counters: &mut Counters, mut deliver: impl FnMut(Span<'_>, Arrival)) {
+        self.release(counters, &mut deliver, |_, _, _| true);
         if let Some(fin) = self.fin.filter(|&fin| fin > self.next) {
             self.skip_to(fin, counters);
         }

@@ -26,6 +26,13 @@ pub(super) struct Counters {
     pub unread: u64,
 }
 
+/// What a decoder is lent for one segment.
+pub(super) struct Sink<'a> {
+    pub counters: &'a mut Counters,
+    /// Takes each message, with its header bytes.
+    pub deliver: &'a mut dyn FnMut(&[u8], usize),
+}
+
 #[derive(Clone, Copy)]
 struct Header {
     first: u8,
@@ -134,14 +141,8 @@ pub(super) struct Decoder {
 }
 
 impl Decoder {
-    /// Takes the next segment, and delivers each message that it ends, with its header bytes.
-    pub fn add(
-        &mut self,
-        mut bytes: &[u8],
-        headers: usize,
-        counters: &mut Counters,
-        deliver: &mut impl FnMut(&[u8], usize),
-    ) {
+    /// Takes the next segment, and delivers each message that it ends.
+    pub fn add(&mut self, mut bytes: &[u8], headers: usize, mut sink: Sink) {
         if let State::Lost = self.state {
             self.state = match whole_frames(bytes) {
                 Some(_) => BETWEEN_FRAMES,
@@ -149,14 +150,14 @@ impl Decoder {
                     State::Handshake(0)
                 }
                 None if starts_long_message(bytes) => BETWEEN_FRAMES,
-                None => return counters.unread += 1,
+                None => return sink.counters.unread += 1,
             };
         }
         self.headers += headers;
         while !bytes.is_empty() {
-            bytes = &bytes[self.step(bytes, counters, deliver)..];
+            bytes = &bytes[self.step(bytes, &mut sink)..];
         }
-        self.account(counters);
+        self.account(sink.counters);
     }
 
     /// Forgets its place, because bytes are missing.
@@ -166,12 +167,7 @@ impl Decoder {
     }
 
     /// Returns how many bytes it took.
-    fn step(
-        &mut self,
-        bytes: &[u8],
-        counters: &mut Counters,
-        deliver: &mut impl FnMut(&[u8], usize),
-    ) -> usize {
+    fn step(&mut self, bytes: &[u8], sink: &mut Sink) -> usize {
         let taken = match &mut self.state {
             State::Lost => return bytes.len(),
             State::Handshake(last) => {
@@ -188,8 +184,8 @@ impl Decoder {
                 match Header::parse(&start[..*had]) {
                     Parsed::TooShort => return more,
                     Parsed::Invalid => {
-                        self.lose(counters);
-                        counters.unread += 1;
+                        self.lose(sink.counters);
+                        sink.counters.unread += 1;
                         return bytes.len();
                     }
                     Parsed::Header(header) => {
@@ -205,15 +201,12 @@ impl Decoder {
                 if header.opcode() < CLOSE && self.readable {
                     let mask = header.mask.unwrap_or_default();
                     let masks = mask.iter().cycle().skip(offset % 4);
-                    let plain = bytes[..count]
-                        .iter()
-                        .zip(masks)
-                        .map(|(byte, mask)| byte ^ mask);
+                    let plain = bytes[..count].iter().zip(masks).map(|(a, b)| a ^ b);
                     match self.compressed {
-                        true => self.inflate(&Vec::from_iter(plain), counters, deliver),
+                        true => self.inflate(&Vec::from_iter(plain), sink),
                         false => self.message.extend(plain),
                     }
-                    self.keep_to_limits(counters, deliver);
+                    self.keep_to_limits(sink);
                 }
                 count
             }
@@ -221,7 +214,7 @@ impl Decoder {
         if let State::Body(header, done) = self.state
             && done == header.length
         {
-            self.end_frame(header, counters, deliver);
+            self.end_frame(header, sink);
         }
         taken
     }
@@ -235,35 +228,25 @@ impl Decoder {
         self.state = State::Body(header, 0);
     }
 
-    fn end_frame(
-        &mut self,
-        header: Header,
-        counters: &mut Counters,
-        deliver: &mut impl FnMut(&[u8], usize),
-    ) {
+    fn end_frame(&mut self, header: Header, sink: &mut Sink) {
         self.state = BETWEEN_FRAMES;
         if header.opcode() == CLOSE {
-            self.lose(counters);
+            self.lose(sink.counters);
         } else if header.opcode() < CLOSE && header.first & LAST_FRAME != 0 {
             // Without an inflater, the message ended with a final block.
             if self.readable && self.compressed && self.inflater.is_some() {
-                self.inflate(&TRAILER, counters, deliver);
+                self.inflate(&TRAILER, sink);
             }
             if self.readable {
-                self.flush(deliver);
+                self.flush(sink);
             } else {
-                counters.unread += 1;
+                sink.counters.unread += 1;
             }
             self.readable = false;
         }
     }
 
-    fn inflate(
-        &mut self,
-        mut input: &[u8],
-        counters: &mut Counters,
-        deliver: &mut impl FnMut(&[u8], usize),
-    ) {
+    fn inflate(&mut self, mut input: &[u8], sink: &mut Sink) {
         while self.readable {
             let inflater = self.inflater.get_or_insert_with(|| Decompress::new(false));
             self.message.reserve(1024);
@@ -273,21 +256,21 @@ impl Decoder {
             match status {
                 Ok(Status::StreamEnd) => return self.inflater = None,
                 Ok(_) if input.is_empty() && self.message.len() < self.message.capacity() => return,
-                Ok(_) => self.keep_to_limits(counters, deliver),
+                Ok(_) => self.keep_to_limits(sink),
                 Err(_) => self.abandon(),
             }
         }
     }
 
     /// A long message comes in pieces, and one that there is no room for not at all.
-    fn keep_to_limits(&mut self, counters: &mut Counters, deliver: &mut impl FnMut(&[u8], usize)) {
+    fn keep_to_limits(&mut self, sink: &mut Sink) {
         if self.message.len() >= MAX_PACKET {
-            self.flush(deliver);
+            self.flush(sink);
         }
-        self.account(counters);
-        if counters.held > BUDGET {
+        self.account(sink.counters);
+        if sink.counters.held > BUDGET {
             self.abandon();
-            self.account(counters);
+            self.account(sink.counters);
         }
     }
 
@@ -295,9 +278,9 @@ impl Decoder {
         (self.readable, self.inflater, self.message) = (false, None, Vec::new());
     }
 
-    fn flush(&mut self, deliver: &mut impl FnMut(&[u8], usize)) {
+    fn flush(&mut self, sink: &mut Sink) {
         if !self.message.is_empty() {
-            deliver(&self.message, std::mem::take(&mut self.headers));
+            (sink.deliver)(&self.message, std::mem::take(&mut self.headers));
         }
         self.message.clear();
         if self.message.capacity() > KEPT_BUFFER {

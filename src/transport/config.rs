@@ -233,62 +233,41 @@ impl Config {
     }
 
     pub(crate) fn check(&self) -> Result<(), Error> {
-        self.backups
-            .iter()
-            .try_for_each(|backup| backup.key.check())?;
-        let datagrams = usize::from(Parameters::MIN_DATAGRAM)..=MAX_DATAGRAM;
-        let rules = [
-            (
-                (1..=Parameters::MAX_CHANNELS).contains(&self.channels),
-                "channels must be from 1 to 64",
-            ),
-            (
-                datagrams.contains(&self.tuning.max_datagram),
-                "max_datagram must be from 512 to 9000",
-            ),
-            (self.tuning.max_bundle > 0, "max_bundle must be at least 1"),
-            (
-                (self.limits.max_message..=1024 * MIB).contains(&self.limits.receive_budget),
-                "receive_budget must be from max_message to 1 GiB",
-            ),
-            (self.limits.max_unread > 0, "max_unread must be at least 1"),
-            (
-                (1024..=16 * MIB).contains(&self.tuning.window),
-                "window must be from 1 KiB to 16 MiB",
-            ),
-            (
-                (16 << 10..=1024 * MIB).contains(&self.limits.decompression_rate),
-                "decompression_rate must be from 16 KiB to 1 GiB",
-            ),
-            (
-                (64 << 10..=1024 * MIB).contains(&self.limits.coding_rate),
-                "coding_rate must be from 64 KiB to 1 GiB",
-            ),
-            (
-                self.tuning.ack_delay <= Duration::from_secs(1),
-                "ack_delay must be at most 1 s",
-            ),
-            (
-                self.keepalive >= Duration::from_millis(10),
-                "keepalive must be at least 10 ms",
-            ),
-            (
-                self.timeout / 2 >= self.keepalive,
-                "timeout must be at least twice keepalive",
-            ),
-            (
-                self.limits.handshake_rate >= 10,
-                "handshake_rate must be at least 10",
-            ),
-            (
-                self.backups.len() <= MAX_BACKUPS,
-                "a server names at most 4 backups",
-            ),
-        ];
-        match rules.iter().find(|(holds, _)| !holds) {
-            Some((_, rule)) => Err(Error::Config(rule)),
-            None => Ok(()),
+        for backup in &self.backups {
+            backup.key.check()?;
         }
+        let Self { limits, tuning, .. } = self;
+        let datagrams = usize::from(Parameters::MIN_DATAGRAM)..=MAX_DATAGRAM;
+        let rule = if !(1..=Parameters::MAX_CHANNELS).contains(&self.channels) {
+            "channels must be from 1 to 64"
+        } else if !datagrams.contains(&tuning.max_datagram) {
+            "max_datagram must be from 512 to 9000"
+        } else if tuning.max_bundle == 0 {
+            "max_bundle must be at least 1"
+        } else if !(limits.max_message..=1024 * MIB).contains(&limits.receive_budget) {
+            "receive_budget must be from max_message to 1 GiB"
+        } else if limits.max_unread == 0 {
+            "max_unread must be at least 1"
+        } else if !(1024..=16 * MIB).contains(&tuning.window) {
+            "window must be from 1 KiB to 16 MiB"
+        } else if !(16 << 10..=1024 * MIB).contains(&limits.decompression_rate) {
+            "decompression_rate must be from 16 KiB to 1 GiB"
+        } else if !(64 << 10..=1024 * MIB).contains(&limits.coding_rate) {
+            "coding_rate must be from 64 KiB to 1 GiB"
+        } else if tuning.ack_delay > Duration::from_secs(1) {
+            "ack_delay must be at most 1 s"
+        } else if self.keepalive < Duration::from_millis(10) {
+            "keepalive must be at least 10 ms"
+        } else if self.timeout / 2 < self.keepalive {
+            "timeout must be at least twice keepalive"
+        } else if limits.handshake_rate < 10 {
+            "handshake_rate must be at least 10"
+        } else if self.backups.len() > MAX_BACKUPS {
+            "a server names at most 4 backups"
+        } else {
+            return Ok(());
+        };
+        Err(Error::Config(rule))
     }
 
     pub(crate) fn check_for_client(&self) -> Result<(), Error> {

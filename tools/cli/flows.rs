@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use indicatif::HumanCount;
-use pgtp::traffic::{Capture, Flow, Game};
+use pgtp::traffic::{Capture, Endpoint, Flow, Game, Protocol};
 use serde::{Serialize, Serializer};
 
 use crate::input::{Input, Source};
 use crate::output;
+use crate::output::Table;
 use crate::values::ServerArgs;
 
 const MAX_ROWS: usize = 1000;
@@ -38,25 +39,10 @@ pub fn run(args: &Args) -> Result<()> {
         return output::print_json(&JsonFlows(&capture));
     }
     let (summary, game) = (capture.summary(), capture.game());
-    let header = [
-        "protocol",
-        "source",
-        "destination",
-        "game",
-        "packets",
-        "bytes",
-        "mean",
-        "seconds",
-    ];
-    let table = output::table(
-        &header,
-        4,
-        capture
-            .all_flows()
-            .take(MAX_ROWS)
-            .map(|flow| row(flow, game)),
-    );
-    let unshown = capture.all_flows().skip(MAX_ROWS).count();
+    let header = "protocol|source|destination|game|packets|bytes|mean|seconds";
+    let shown = capture.all_flows().take(MAX_ROWS);
+    let table = Table::new(header, 4, shown.map(|flow| row(flow, game)));
+    let unshown = HumanCount(capture.all_flows().skip(MAX_ROWS).count() as u64);
     let server = game.server;
     let is_generated = summary.flows().any(|flow| flow.generated);
     let kind = if is_generated {
@@ -66,12 +52,8 @@ pub fn run(args: &Args) -> Result<()> {
     };
     output::print(|out| {
         writeln!(out, "{table}")?;
-        if unshown > 0 {
-            writeln!(
-                out,
-                "and {} smaller flows, which --json lists",
-                HumanCount(unshown as u64)
-            )?;
+        if unshown.0 > 0 {
+            writeln!(out, "and {unshown} smaller flows, which --json lists")?;
         }
         let frames = HumanCount(summary.frames());
         writeln!(
@@ -89,6 +71,7 @@ fn way(flow: Flow, game: &Game) -> Option<String> {
 }
 
 fn row(flow: Flow, game: &Game) -> Vec<String> {
+    let mean = flow.totals.bytes as f64 / flow.totals.packets as f64;
     vec![
         flow.protocol.to_string(),
         flow.source.to_string(),
@@ -96,10 +79,7 @@ fn row(flow: Flow, game: &Game) -> Vec<String> {
         way(flow, game).unwrap_or_default(),
         HumanCount(flow.totals.packets).to_string(),
         HumanCount(flow.totals.bytes).to_string(),
-        format!(
-            "{:.1}",
-            flow.totals.bytes as f64 / flow.totals.packets as f64
-        ),
+        format!("{mean:.1}"),
         format!("{:.1}", flow.duration.as_secs_f64()),
     ]
 }
@@ -109,9 +89,9 @@ struct JsonFlows<'a>(&'a Capture<Input>);
 
 #[derive(Serialize)]
 struct JsonFlow {
-    protocol: String,
-    source: String,
-    destination: String,
+    protocol: Protocol,
+    source: Endpoint,
+    destination: Endpoint,
     packets: u64,
     bytes: u64,
     captured_bytes: u64,
@@ -124,9 +104,9 @@ struct JsonFlow {
 impl Serialize for JsonFlows<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_seq(self.0.all_flows().map(|flow| JsonFlow {
-            protocol: flow.protocol.to_string(),
-            source: flow.source.to_string(),
-            destination: flow.destination.to_string(),
+            protocol: flow.protocol,
+            source: flow.source,
+            destination: flow.destination,
             packets: flow.totals.packets,
             bytes: flow.totals.bytes,
             captured_bytes: flow.totals.captured_bytes,

@@ -101,10 +101,8 @@ pub fn run(args: &Args) -> Result<()> {
         );
     }
 
-    let (bar, mut draft) = (
-        output::progress("generating", Some(seconds)),
-        target.draft()?,
-    );
+    let bar = output::progress("generating", Some(seconds));
+    let mut draft = target.draft()?;
     let written = traffic.write_pcap(Duration::from_secs(seconds), &mut draft, move |time| {
         if time.as_secs() != bar.position() {
             bar.set_position(time.as_secs());
@@ -139,15 +137,12 @@ fn traffic(args: &Args) -> Result<Traffic> {
         [players] => Ok(players),
         _ => bail!("only halo takes a list of --players"),
     };
+    let layout = args.layout.unwrap_or(Layout::Quantised);
     Ok(match args.game {
         Game::Halo => Traffic::halo(&halo(args)?, args.seed),
         Game::Armageddon => Traffic::armageddon(players(4)?, args.seed),
         Game::Quake2 => Traffic::quake2(players(1)?, args.seed),
-        Game::Action => Traffic::action(
-            args.layout.unwrap_or(Layout::Quantised),
-            players(3)?,
-            args.seed,
-        ),
+        Game::Action => Traffic::action(layout, players(3)?, args.seed),
         Game::Tomenet => Traffic::tomenet(players(1)?, args.seed),
     }?)
 }

@@ -15,6 +15,7 @@ use crate::claims::{Use, claim};
 pub use crate::origin::Origin;
 use crate::origin::remark_on;
 use crate::output;
+use crate::output::warning;
 
 const STANDARD_INPUT: &str = "-";
 
@@ -78,18 +79,14 @@ impl Source {
             match parts.is_empty() {
                 true => sources.push(Self::Files(vec![file])),
                 false => {
-                    output::remark("warning", format_args!("{}: no payloads", name(&file.path)))
+                    warning!("{}: no payloads", name(&file.path))
                 }
             }
         }
-        sources.extend(Part::group(parts).into_iter().map(|indices| {
-            Self::Files(
-                indices
-                    .iter()
-                    .filter_map(|&index| files[index].take())
-                    .collect(),
-            )
-        }));
+        for indices in Part::group(parts) {
+            let parts = indices.iter().filter_map(|&index| files[index].take());
+            sources.push(Self::Files(parts.collect()));
+        }
         sources
     }
 
@@ -127,21 +124,18 @@ impl Source {
         Ok(capture)
     }
 
-    pub fn open_all(sources: &[Self], filter: &Filter) -> Result<Vec<Capture<Input>>> {
-        sources.iter().map(|it| it.open(filter.clone())).collect()
+    pub fn open_for_training(sources: &[Self], filter: &Filter) -> Result<Vec<Capture<Input>>> {
+        sources.iter().map(|it| it.open_any(filter)).collect()
     }
 
     /// A training capture may come from a server on another port or at another address.
-    pub fn open_for_training(&self, filter: Filter) -> Result<Capture<Input>> {
+    fn open_any(&self, filter: &Filter) -> Result<Capture<Input>> {
         let (name, enet) = (self.name(), filter.enet);
         let mut capture = self.read(Filter::default())?;
-        match capture.select(filter) {
+        match capture.select(filter.clone()) {
             Err(error @ (traffic::Error::NoSuchPort { .. } | traffic::Error::NoSuchHost(_))) => {
                 let server = capture.server();
-                output::remark(
-                    "warning",
-                    format_args!("{name}: {error}; training on {server}"),
-                );
+                warning!("{name}: {error}; training on {server}");
                 capture.select(Filter {
                     enet,
                     ..Filter::default()
@@ -271,26 +265,14 @@ fn spool(path: &Path) -> Result<File> {
 }
 
 /// Names the captures that an error is about.
-pub fn blame(error: Error, read: &[Source], scored: &[Source]) -> anyhow::Error {
+pub fn blame(error: Error, read: &[Source], to_score: &[Source]) -> anyhow::Error {
+    let same = |one: &Source, other: &Source| {
+        format!("{} has the same traffic as {}", one.name(), other.name())
+    };
     let culprit = match error {
         Error::Capture { capture, .. } => read[capture].name(),
-        Error::TrainedOn {
-            scored: index,
-            trained,
-        } => {
-            format!(
-                "{} has the same traffic as {}",
-                scored[index].name(),
-                read[trained].name()
-            )
-        }
-        Error::Repeated { first, second } => {
-            format!(
-                "{} has the same traffic as {}",
-                read[second].name(),
-                read[first].name()
-            )
-        }
+        Error::TrainedOn { scored, trained } => same(&to_score[scored], &read[trained]),
+        Error::Repeated { first, second } => same(&read[second], &read[first]),
         Error::NoPackets(_) => {
             let names: Vec<_> = read.iter().map(Source::name).collect();
             return anyhow!("{}: {error}; see --direction and --port", names.join(", "));

@@ -8,6 +8,7 @@ use pgtp::net::{read_key, write_key};
 use pgtp::transport::SecretKey;
 use serde_json::json;
 
+use crate::output::note;
 use crate::{interrupt, output};
 
 /// Make a server's key, and print the public half for its clients
@@ -44,10 +45,7 @@ pub fn run(args: &Args) -> Result<()> {
             }
             written => written.with_context(|| format!("cannot write {name}"))?,
         }
-        output::remark(
-            "note",
-            format_args!("wrote the secret key to {name}; give clients the public key"),
-        );
+        note!("wrote the secret key to {name}; give clients the public key");
         key
     };
     if args.json {

@@ -2,6 +2,7 @@
 
 mod bench;
 mod claims;
+mod coding;
 mod completions;
 mod corpus;
 mod explain;

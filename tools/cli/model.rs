@@ -8,7 +8,7 @@ use indicatif::HumanCount;
 use pgtp::codec::mix::{Expected, Model};
 use serde::Serialize;
 
-use crate::output::{self, percent};
+use crate::output::{self, Table, percent};
 use crate::{input, train};
 
 /// Show a model's hash, label and expected ratios
@@ -86,14 +86,7 @@ impl Description {
     }
 
     pub fn print(&self) -> Result<()> {
-        let header = [
-            "direction",
-            "mode",
-            "codec",
-            "expected",
-            "untrained",
-            "held-out bytes",
-        ];
+        let header = "direction|mode|codec|expected|untrained|held-out bytes";
         let rows = self.expected.iter().map(|row| {
             let names = [&row.direction, &row.mode, row.codec].map(String::from);
             let held_out = HumanCount(row.held_out_bytes.into()).to_string();
@@ -103,14 +96,10 @@ impl Description {
             ]
             .concat()
         });
-        let table = output::table(&header, 3, rows);
+        let table = Table::new(header, 3, rows);
         output::print(|out| {
-            writeln!(
-                out,
-                "Model  {} ({} bytes)",
-                output::plain(&self.file),
-                HumanCount(self.bytes as u64)
-            )?;
+            let (file, bytes) = (output::plain(&self.file), HumanCount(self.bytes as u64));
+            writeln!(out, "Model  {file} ({bytes} bytes)")?;
             writeln!(out, "Hash   {}", self.hash)?;
             if !self.label.is_empty() {
                 writeln!(out, "Label  {}", output::plain(&self.label))?;

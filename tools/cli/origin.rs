@@ -3,11 +3,12 @@
 use std::fmt;
 
 use indicatif::HumanCount;
-use pgtp::traffic::{Capture, Game, LeftOut, Ports, Reason};
+use pgtp::traffic::{Capture, Game, LeftOut, Ports, Reason, Server};
 use serde::Serialize;
 
 use crate::input::{Input, Source};
 use crate::output;
+use crate::output::{note, warning};
 
 /// A longer list of ports is cut in a message.
 const PORTS_WIDTH: usize = 60;
@@ -18,45 +19,34 @@ const WORTH_A_WORD: u64 = 20;
 #[derive(Serialize)]
 pub struct Origin {
     pub name: String,
-    server: String,
+    server: Server,
     ports: String,
     pub generated: bool,
     /// What a packet is, if not a whole payload.
     messages: Option<&'static str>,
-    left_out: Vec<Omission>,
+    left_out: Vec<LeftOut>,
     /// Each warning that reading it gave.
     warnings: Vec<String>,
-}
-
-#[derive(Serialize)]
-struct Omission {
-    reason: String,
-    protocol: String,
-    ports: String,
-    packets: u64,
-    bytes: u64,
 }
 
 impl Origin {
     pub fn new(source: &Source, capture: &Capture<Input>) -> Self {
         let game = capture.game();
-        let omission = |it: &LeftOut| Omission {
-            reason: it.reason.to_string(),
-            protocol: it.protocol.to_string(),
-            ports: it.ports.to_string(),
-            packets: it.packets,
-            bytes: it.bytes,
-        };
         let enet = capture.unwraps_enet().then_some("ENet commands");
         Self {
             name: source.name(),
-            server: game.server.to_string(),
+            server: game.server,
             ports: game.ports.to_string(),
             generated: capture.is_generated(),
             messages: game.websocket.then_some("WebSocket messages").or(enet),
-            left_out: game.left_out.iter().map(omission).collect(),
+            left_out: game.left_out.clone(),
             warnings: warnings(capture),
         }
+    }
+
+    pub fn all(sources: &[Source], captures: &[Capture<Input>]) -> Vec<Self> {
+        let pairs = sources.iter().zip(captures);
+        pairs.map(|pair| Self::new(pair.0, pair.1)).collect()
     }
 
     /// Its warnings as sentences, for a page.
@@ -67,12 +57,8 @@ impl Origin {
 
 impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let kind = if self.generated {
-            " (generated traffic)"
-        } else {
-            ""
-        };
-        let name = output::plain(&self.name);
+        let kind = self.generated.then_some(" (generated traffic)");
+        let (name, kind) = (output::plain(&self.name), kind.unwrap_or_default());
         write!(f, "{name}{kind}: server {}", self.server)?;
         if self.ports.contains([',', '-']) {
             write!(f, ", ports {}", shortened(&self.ports))?;
@@ -84,7 +70,7 @@ impl fmt::Display for Origin {
 /// Says on standard error what is wrong with a capture, and what it holds besides the game.
 pub fn remark_on(name: &str, capture: &Capture<Input>) {
     for warning in warnings(capture) {
-        output::remark("warning", format_args!("{name}: {warning}"));
+        warning!("{name}: {warning}");
     }
     let game = capture.game();
     let flows = capture.all_flows();
@@ -94,8 +80,7 @@ pub fn remark_on(name: &str, capture: &Capture<Input>) {
     let passed_over = Vec::from_iter(passed_over.map(describe)).join("; ");
     if !passed_over.is_empty() {
         let server = game.server;
-        let text = format_args!("{name}: took {server} for the game, and left out {passed_over}");
-        output::remark("note", text);
+        note!("{name}: took {server} for the game, and left out {passed_over}");
     }
 }
 
@@ -154,10 +139,7 @@ fn describe(left_out: &LeftOut) -> String {
 }
 
 fn shortened(ports: &str) -> String {
-    match ports
-        .get(..PORTS_WIDTH)
-        .and_then(|start| start.rsplit_once(','))
-    {
+    match ports.get(..PORTS_WIDTH).and_then(|it| it.rsplit_once(',')) {
         Some((start, _)) => format!("{start} and more"),
         None => ports.to_owned(),
     }

@@ -26,7 +26,30 @@ pub fn print_json(value: &impl Serialize) -> Result<()> {
     })
 }
 
-/// Writes a note, a warning or an error.
+/// Prints the first report, with any after it as its `others`.
+pub fn print_reports(reports: &[impl Serialize]) -> Result<()> {
+    #[derive(Serialize)]
+    struct Json<'a, T> {
+        #[serde(flatten)]
+        first: &'a T,
+        #[serde(skip_serializing_if = "<[_]>::is_empty")]
+        others: &'a [T],
+    }
+    let (first, others) = reports.split_first().context("there is no report")?;
+    print_json(&Json { first, others })
+}
+
+/// Formats a note for standard error.
+macro_rules! note {
+    ($($text:tt)*) => { $crate::output::remark("note", format_args!($($text)*)) };
+}
+
+macro_rules! warning {
+    ($($text:tt)*) => { $crate::output::remark("warning", format_args!($($text)*)) };
+}
+
+pub(crate) use {note, warning};
+
 pub fn remark(kind: &str, text: impl Display) {
     // There is nowhere to report that standard error is closed.
     let _ = writeln!(io::stderr(), "{kind}: {}", plain(text));
@@ -47,54 +70,50 @@ pub fn plain(text: impl Display) -> String {
 
 /// A table for the terminal and for a page.
 pub struct Table {
-    pub header: &'static [&'static str],
+    pub header: Vec<String>,
+    /// So many are aligned left, and the rest right.
     pub text_columns: usize,
     pub rows: Vec<Vec<String>>,
 }
 
-impl Display for Table {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&table(
-            self.header,
-            self.text_columns,
-            self.rows.iter().cloned(),
-        ))
+impl Table {
+    /// `header` has a bar between each two names.
+    pub fn new(header: &str, text_columns: usize, rows: impl Iterator<Item = Vec<String>>) -> Self {
+        Self {
+            header: header.split('|').map(String::from).collect(),
+            text_columns,
+            rows: rows.collect(),
+        }
     }
 }
 
-/// Lays out a table whose first `text_columns` are aligned left, and the rest right.
-pub fn table(
-    header: &[&str],
-    text_columns: usize,
-    rows: impl Iterator<Item = Vec<String>>,
-) -> String {
-    let mut table = comfy_table::Table::new();
-    table
-        .load_preset(presets::NOTHING)
-        .set_style(TableComponent::HeaderLines, '-');
-    table
-        .remove_style(TableComponent::LeftBorder)
-        .remove_style(TableComponent::RightBorder);
-    table.remove_style(TableComponent::VerticalLines);
-    table.set_header(header).add_rows(rows);
-    for (index, column) in table.column_iter_mut().enumerate() {
-        column.set_padding((if index == 0 { 0 } else { 2 }, 0));
-        if index >= text_columns {
-            column.set_cell_alignment(CellAlignment::Right);
+impl Display for Table {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut table = comfy_table::Table::new();
+        table
+            .load_preset(presets::NOTHING)
+            .set_style(TableComponent::HeaderLines, '-')
+            .remove_style(TableComponent::LeftBorder)
+            .remove_style(TableComponent::RightBorder)
+            .remove_style(TableComponent::VerticalLines);
+        table.set_header(&self.header).add_rows(&self.rows);
+        for (index, column) in table.column_iter_mut().enumerate() {
+            column.set_padding((if index == 0 { 0 } else { 2 }, 0));
+            if index >= self.text_columns {
+                column.set_cell_alignment(CellAlignment::Right);
+            }
         }
+        f.write_str(&table.trim_fmt())
     }
-    table.trim_fmt()
 }
 
 /// A bar that shows only on a terminal, and goes when dropped. Without a length it counts bytes.
 pub fn progress(message: impl Display, length: Option<u64>) -> ProgressBar {
-    let (bar, template) = match length {
-        Some(length) => (
-            ProgressBar::new(length),
-            "{msg} {wide_bar} {percent:>3}% {elapsed}",
-        ),
-        None => (ProgressBar::no_length(), "{msg} {bytes} {elapsed}"),
+    let template = match length {
+        Some(_) => "{msg} {wide_bar} {percent:>3}% {elapsed}",
+        None => "{msg} {bytes} {elapsed}",
     };
+    let bar = length.map_or_else(ProgressBar::no_length, ProgressBar::new);
     let style = ProgressStyle::with_template(template).expect("the templates are valid");
     bar.with_style(style)
         .with_message(plain(message))

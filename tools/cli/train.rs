@@ -3,13 +3,15 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use pgtp::codec::Mode;
 use pgtp::codec::mix::{Model, Secrets, TrainError, TrainWarning, Trainer};
-use pgtp::measure::TrainingSet;
+use pgtp::measure::{self, Choice, Training, TrainingSet, Workload};
+use pgtp::traffic::Capture;
 use serde::Serialize;
 
-use crate::input::{self, Origin, Source};
+use crate::input::{self, Input, Origin, Source};
 use crate::model::Description;
-use crate::output::{self, Share};
+use crate::output::{self, Share, warning};
 use crate::save::Target;
 use crate::values::ServerArgs;
 
@@ -60,20 +62,31 @@ pub struct SecretsArgs {
 impl SecretsArgs {
     /// The built-in recordings are public.
     pub fn of(&self, training: &[Source]) -> Secrets {
-        if self.no_secrets
-            || training
-                .iter()
-                .all(|source| matches!(source, Source::BuiltIn(..)))
-        {
-            Secrets::None
-        } else {
-            Secrets::Possible
+        let is_public = training.iter().all(|it| matches!(it, Source::BuiltIn(..)));
+        match self.no_secrets || is_public {
+            true => Secrets::None,
+            false => Secrets::Possible,
         }
     }
 }
 
+/// Trains what these codecs need for a workload, and warns of weak data.
+pub fn for_workload(
+    captures: &mut [Capture<Input>],
+    workload: &Workload,
+    choices: &[Choice],
+    mode: Mode,
+    secrets: Secrets,
+) -> Result<Training, measure::Error> {
+    let bar = Share::default();
+    let progress = move |step| bar.training(step);
+    let training = Training::run(captures, workload, choices, mode, secrets, progress)?;
+    (training.warnings()).for_each(|it| warning!("{}", advice(it)));
+    Ok(training)
+}
+
 /// A warning, with the flag that helps.
-pub fn advice(warning: &TrainWarning) -> String {
+fn advice(warning: &TrainWarning) -> String {
     match warning {
         TrainWarning::TooFewPlayers { .. } => format!("{warning} with --no-secrets"),
         _ => warning.to_string(),
@@ -126,9 +139,7 @@ pub fn run(args: &Args) -> Result<()> {
     let training = set.train(move |step| bar.training(step))?;
     let weaknesses = training.warnings.iter().map(advice);
     let warnings: Vec<_> = duplicates.into_iter().chain(weaknesses).collect();
-    warnings
-        .iter()
-        .for_each(|warning| output::remark("warning", warning));
+    warnings.iter().for_each(|text| warning!("{text}"));
     target.save(training.model.as_bytes())?;
 
     let model = Description::new(&args.output, &training.model);
@@ -139,10 +150,8 @@ pub fn run(args: &Args) -> Result<()> {
             warnings,
         });
     }
-    output::print(|out| {
-        captures
-            .iter()
-            .try_for_each(|origin| writeln!(out, "Trained on {origin}"))
-    })?;
+    for origin in captures {
+        output::print(|out| writeln!(out, "Trained on {origin}"))?;
+    }
     model.print()
 }

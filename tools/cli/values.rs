@@ -26,7 +26,7 @@ pub struct ServerArgs {
     #[arg(long = "server", value_name = "ADDRESS")]
     server_address: Option<HostAddress>,
     /// The server's protocol [default: the game's]
-    #[arg(long, value_parser = one_of([Protocol::Udp, Protocol::Tcp]))]
+    #[arg(long, value_parser = one_of(Protocol::ALL))]
     protocol: Option<Protocol>,
     /// For an ENet game: take what the ENet hook would see, without ENet's header and checksum
     ///

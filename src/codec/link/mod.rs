@@ -190,12 +190,9 @@ impl Link {
         if hello.stage != Stage::Call && hello.to == self.unbound_id {
             self.bind(hello)?;
         }
-        let ids = self
-            .session
-            .as_ref()
-            .map(|session| (session.peer_id, session.own_id));
-        let from_peer = ids.is_some_and(|(peer, _)| peer == hello.from);
-        let to_session = ids.is_some_and(|(_, own)| own == hello.to);
+        let session = self.session.as_ref();
+        let from_peer = session.is_some_and(|it| it.peer_id == hello.from);
+        let to_session = session.is_some_and(|it| it.own_id == hello.to);
         match (hello.stage, &mut self.session) {
             (Stage::Bound | Stage::Established, Some(session)) if from_peer && to_session => {
                 session.establish(self.origin, hello.origin);
@@ -218,12 +215,8 @@ impl Link {
 
     fn bind(&mut self, hello: &Hello) -> Result<(), Error> {
         let (agreement, coders) = self.choices.agree(self.sends, hello)?;
-        if let Some(origin) = self
-            .session
-            .as_ref()
-            .and_then(|old| old.next_origin(self.origin))
-        {
-            self.origin = origin;
+        if let Some(old) = &self.session {
+            self.origin = old.next_origin(self.origin).unwrap_or(self.origin);
         }
         self.session = Some(Session::new(self.unbound_id, hello.from, agreement, coders));
         self.unbound_id = self.random.u32(..);

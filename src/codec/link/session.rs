@@ -110,12 +110,7 @@ impl Session {
         is_due
     }
 
-    pub(super) fn receive_short(
-        &mut self,
-        header: Short,
-        body: &[u8],
-        out: &mut [u8],
-    ) -> Result<Option<usize>, LinkError> {
+    pub(super) fn receive_short(&mut self, header: Short, body: &[u8], out: &mut [u8]) -> Received {
         let origin = self.short_origin().ok_or(LinkError::EarlierConnection)?;
         let highest = self.newest() + REACH;
         let below = (residue(origin.receive, highest) + MODULUS - header.residue) % MODULUS;
@@ -130,12 +125,7 @@ impl Session {
         self.decode(number, body, out)
     }
 
-    pub(super) fn receive_full(
-        &mut self,
-        header: Full,
-        body: &[u8],
-        out: &mut [u8],
-    ) -> Result<Option<usize>, LinkError> {
+    pub(super) fn receive_full(&mut self, header: Full, body: &[u8], out: &mut [u8]) -> Received {
         if header.to != self.own_id {
             return Err(LinkError::EarlierConnection);
         }
@@ -220,12 +210,7 @@ impl Session {
         self.received.end() - 1
     }
 
-    fn decode(
-        &mut self,
-        number: u64,
-        body: &[u8],
-        out: &mut [u8],
-    ) -> Result<Option<usize>, LinkError> {
+    fn decode(&mut self, number: u64, body: &[u8], out: &mut [u8]) -> Received {
         let length = self.decoder.decode(number, body, out)?;
         self.received.insert(number);
         self.unreported = self.unreported.saturating_add(1);
@@ -237,6 +222,9 @@ impl Session {
 fn residue(origin: u16, number: u64) -> u16 {
     ((u64::from(origin) + number) % u64::from(MODULUS)) as u16
 }
+
+/// A packet's length, unless the datagram has none.
+type Received = Result<Option<usize>, LinkError>;
 
 /// The last 128 numbers.
 type Window = ReplayWindow<3>;

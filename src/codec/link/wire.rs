@@ -124,10 +124,9 @@ impl Short {
             0 => None,
             1 => {
                 let [low] = cursor.array()?;
-                let [earlier] = if low & HAS_GAPS == 0 {
-                    [u8::MAX]
-                } else {
-                    cursor.array()?
+                let earlier = match low & HAS_GAPS {
+                    0 => u8::MAX,
+                    _ => cursor.byte()?,
                 };
                 let newest = (low & !HAS_GAPS).into();
                 Some(Ack { newest, earlier })
@@ -174,11 +173,8 @@ impl Hello {
         ]);
         out.extend([HELLO, (self.stage as u8) << 4 | flags]);
         out.extend([self.from, self.to].map(u32::to_be_bytes).as_flattened());
-        out.extend(
-            [origin.send, origin.receive]
-                .map(u16::to_be_bytes)
-                .as_flattened(),
-        );
+        out.extend(origin.send.to_be_bytes());
+        out.extend(origin.receive.to_be_bytes());
         out.push(self.offers.len() as u8);
         out.extend(self.offers.as_flattened().as_flattened());
     }
@@ -190,11 +186,7 @@ impl Hello {
         Ok(Self {
             stage: *stages.get(usize::from(flags >> 4)).ok_or(RESERVED)?,
             has_packet,
-            sends: if is_up {
-                Direction::Up
-            } else {
-                Direction::Down
-            },
+            sends: Direction::ALL[usize::from(is_up)],
             from: cursor.u32()?,
             to: cursor.u32()?,
             origin: Origin {

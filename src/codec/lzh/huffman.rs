@@ -152,12 +152,8 @@ impl Huffman {
         self.tiers = [Tier::default(); WIDTHS];
         self.tiers[0].count = 1;
         for node in (0..self.inner.len()).rev() {
-            let is_root = node + 1 == self.inner.len();
-            let depth = if is_root {
-                0
-            } else {
-                self.inner[self.inner[node] as usize] + 1
-            };
+            let parent = (node + 1 < self.inner.len()).then_some(self.inner[node]);
+            let depth = parent.map_or(0, |parent| self.inner[parent as usize] + 1);
             self.inner[node] = depth;
             self.tiers[depth as usize].count -= 1;
             self.tiers[depth as usize + 1].count += 2;

@@ -63,12 +63,10 @@ impl Window {
     }
 
     pub(super) fn block(&self, block: usize) -> &[u8] {
-        let full = (block + 1) * BLOCK;
-        &self.ring[block * BLOCK..if block == self.current {
-            self.end
-        } else {
-            full
-        }]
+        match block == self.current {
+            true => &self.ring[block * BLOCK..self.end],
+            false => &self.ring[block * BLOCK..][..BLOCK],
+        }
     }
 
     /// Puts `bytes`, which must fit the current block, after the end. They are not part of the
@@ -116,12 +114,7 @@ impl Window {
     }
 
     fn position_width(&self) -> u32 {
-        let held = self.end
-            + if self.oldest() == 0 {
-                0
-            } else {
-                WINDOW - self.oldest()
-            };
+        let held = self.end + (WINDOW - self.oldest()) % WINDOW;
         held.next_power_of_two().ilog2()
     }
 

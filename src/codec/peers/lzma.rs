@@ -53,9 +53,7 @@ impl Codec for Lzma {
 
     fn bare_encoder(&self, mode: Mode) -> Result<AnyEncoder, Error> {
         match mode {
-            Mode::Stream => Ok(AnyEncoder::Stream(Box::new(Encoder::new(
-                &self.options()?,
-            )?))),
+            Mode::Stream => Ok(AnyEncoder::Stream(Encoder::new(&self.options()?)?)),
             Mode::Datagram => Ok(AnyEncoder::Datagram(Box::new(self.clone()))),
             Mode::Acked => Err(Error::Unsupported(mode)),
         }
@@ -64,10 +62,8 @@ impl Codec for Lzma {
     fn bare_decoder(&self, mode: Mode) -> Result<AnyDecoder, Error> {
         match mode {
             Mode::Stream => {
-                let window_log = WINDOW_LOG[usize::from(self.preset)];
-                Ok(AnyDecoder::Stream(Latched::boxed(Decoder::new(
-                    window_log,
-                )?)))
+                let decoder = Decoder::new(WINDOW_LOG[usize::from(self.preset)])?;
+                Ok(AnyDecoder::Stream(Latched::boxed(decoder)))
             }
             Mode::Datagram => Ok(AnyDecoder::Datagram(Box::new(self.clone()))),
             Mode::Acked => Err(Error::Unsupported(mode)),
@@ -78,10 +74,9 @@ impl Codec for Lzma {
 struct Encoder(Stream);
 
 impl Encoder {
-    fn new(options: &LzmaOptions) -> Result<Self, Error> {
-        Stream::new_stream_encoder(Filters::new().lzma2(options), Check::None)
-            .map(Self)
-            .map_err(library_error)
+    fn new(options: &LzmaOptions) -> Result<Box<Self>, Error> {
+        let stream = Stream::new_stream_encoder(Filters::new().lzma2(options), Check::None);
+        Ok(Box::new(Self(stream.map_err(library_error)?)))
     }
 }
 

@@ -3,6 +3,7 @@
 use crate::codec::Error;
 
 /// What one call of a library's decoder did.
+#[derive(Default)]
 pub(super) struct Step {
     pub(super) read: usize,
     pub(super) written: usize,
@@ -24,11 +25,7 @@ pub(super) trait Pump {
 
     /// Decodes until `parts` are used up or the stream ends, and sums the steps.
     fn run(&mut self, parts: &[&[u8]], out: &mut [u8]) -> Result<Step, Error> {
-        let mut total = Step {
-            read: 0,
-            written: 0,
-            ended: false,
-        };
+        let mut total = Step::default();
         for mut input in parts.iter().copied().filter(|part| !part.is_empty()) {
             while !total.ended {
                 // One byte past the cap tells a packet that just fits from one that does not.

@@ -37,6 +37,11 @@ pub(crate) struct Zstd {
 }
 
 impl Zstd {
+    /// An empty one is none to the library.
+    fn dictionary(&self) -> &[u8] {
+        self.dictionary.as_ref().map_or(&[], Dictionary::as_bytes)
+    }
+
     fn encoder(&self) -> Result<Encoder, Error> {
         let mut state = CCtx::try_create().ok_or_else(|| library_error("out of memory"))?;
         let mut parameters = vec![
@@ -52,11 +57,7 @@ impl Zstd {
         for parameter in parameters {
             state.set_parameter(parameter).map_err(failure)?;
         }
-        if let Some(dictionary) = &self.dictionary {
-            state
-                .load_dictionary(dictionary.as_bytes())
-                .map_err(failure)?;
-        }
+        state.load_dictionary(self.dictionary()).map_err(failure)?;
         Ok(Encoder {
             state,
             scratch: Vec::new(),
@@ -68,11 +69,7 @@ impl Zstd {
         let mut state = DCtx::try_create().ok_or_else(|| library_error("out of memory"))?;
         let format = DParameter::Format(FrameFormat::Magicless);
         state.set_parameter(format).map_err(failure)?;
-        if let Some(dictionary) = &self.dictionary {
-            state
-                .load_dictionary(dictionary.as_bytes())
-                .map_err(failure)?;
-        }
+        state.load_dictionary(self.dictionary()).map_err(failure)?;
         Ok(Decoder {
             state,
             frame: Vec::new(),

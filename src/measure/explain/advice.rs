@@ -48,27 +48,17 @@ pub(super) fn give(
     advice.extend(order(found, &mut trials)?);
     if !found.bit_packed && !found.opaque {
         let (shifting, fixed): (Vec<_>, Vec<_>) = found.kinds.iter().partition(|kind| shifts(kind));
-        advice.extend(
-            fixed
-                .iter()
-                .filter_map(|kind| noise(found, kind, but_floats)),
-        );
+        advice.extend(fixed.iter().filter_map(|it| noise(found, it, but_floats)));
         advice.extend(moving_fields(&shifting));
     }
     if !found.opaque {
         advice.extend(framing(found, &mut trials)?);
         advice.extend(long_packets(found, &mut trials)?);
     }
-    advice.extend(
-        text(found)
-            .into_iter()
-            .chain(warm_up.and_then(|it| it.advice())),
-    );
-    advice.sort_by(|a, b| {
-        b.saving
-            .unwrap_or(b.share)
-            .total_cmp(&a.saving.unwrap_or(a.share))
-    });
+    advice.extend(text(found));
+    advice.extend(warm_up.and_then(|it| it.advice()));
+    let worth = |it: &Advice| it.saving.unwrap_or(it.share);
+    advice.sort_by(|a, b| worth(b).total_cmp(&worth(a)));
     advice.splice(..0, nature(found));
     advice.extend(constants(found));
     Ok(advice)
@@ -172,13 +162,10 @@ fn floats(found: &Explanation, trials: &mut Trials<'_>) -> Result<Option<Advice>
         let Some(kind) = found.kinds.iter().find(|kind| kind.index == index) else {
             return;
         };
-        kind.floats[0]
-            .iter()
-            .for_each(|float| float.quantise(packet));
+        let [header, each] = &kind.floats;
+        header.iter().for_each(|float| float.quantise(packet));
         for record in records(kind, packet) {
-            kind.floats[1]
-                .iter()
-                .for_each(|float| float.quantise(record));
+            each.iter().for_each(|float| float.quantise(record));
         }
     })?;
     let elsewhere = match total - share >= 0.01 {
@@ -206,11 +193,7 @@ fn records<'a>(kind: &Kind, packet: &'a mut [u8]) -> std::slice::ChunksExactMut<
 
 fn order(found: &Explanation, trials: &mut Trials<'_>) -> Result<Option<Advice>, Error> {
     let unsteady = |kind: &Kind| kind.records.as_ref()?.unsteady_id.clone();
-    let Some((kind, id)) = found
-        .kinds
-        .iter()
-        .find_map(|kind| Some((kind, unsteady(kind)?)))
-    else {
+    let Some((kind, id)) = found.kinds.iter().find_map(|it| Some((it, unsteady(it)?))) else {
         return Ok(None);
     };
     let saving = trials.edit(|index, packet| {
@@ -229,11 +212,7 @@ fn order(found: &Explanation, trials: &mut Trials<'_>) -> Result<Option<Advice>,
     let text = format!(
         "{bytes} {seem} to name an entity, and the entities change their order. Sort them."
     );
-    Ok(tried(
-        text,
-        kind.compressed_bytes as f64 / found.compressed_bytes as f64,
-        saving,
-    ))
+    Ok(tried(text, found.share_of(kind), saving))
 }
 
 fn noise(found: &Explanation, kind: &Kind, but_floats: bool) -> Option<Advice> {
@@ -256,27 +235,26 @@ fn noise(found: &Explanation, kind: &Kind, but_floats: bool) -> Option<Advice> {
 
 /// Whether its fields move from packet to packet. Many offsets then look like noise, yet cost less.
 fn shifts(kind: &Kind) -> bool {
-    let noise = kind
-        .offsets
-        .iter()
-        .filter(|column| column.mark == Some(Mark::Noise));
-    let cheap = noise
-        .clone()
-        .filter(|column| column.cost.bits < 7.0)
-        .count();
-    let in_few = noise
-        .clone()
-        .filter(|column| 10 * column.cost.count < 9 * kind.packets)
-        .count();
-    kind.digits.is_none() && cheap.min(in_few) >= 12 && 2 * cheap > noise.count()
+    let noise = || {
+        kind.offsets
+            .iter()
+            .filter(|it| it.mark == Some(Mark::Noise))
+    };
+    let cheap = noise().filter(|it| it.cost.bits < 7.0).count();
+    let in_few = noise().filter(|it| 10 * it.cost.count < 9 * kind.packets);
+    kind.digits.is_none() && cheap.min(in_few.count()) >= 12 && 2 * cheap > noise().count()
+}
+
+/// The share of the output that bytes cost from this offset on.
+fn share_from(found: &Explanation, offset: usize) -> f64 {
+    let late = found.offsets.iter().skip(offset);
+    late.map(|it| it.bits * it.count as f64).sum::<f64>()
+        / (8 * found.compressed_bytes.max(1)) as f64
 }
 
 fn moving_fields(kinds: &[&Kind]) -> Option<Advice> {
-    let share: f64 = kinds
-        .iter()
-        .flat_map(|kind| &kind.offsets)
-        .map(|column| column.share)
-        .sum();
+    let columns = kinds.iter().flat_map(|kind| &kind.offsets);
+    let share: f64 = columns.map(|column| column.share).sum();
     let text = format!(
         "In {} of the output, fields have no fixed place, so an offset mixes several and only looks \
          like noise. `--packet` shows single packets. Records of one length, without optional fields, \
@@ -300,24 +278,14 @@ fn framing(found: &Explanation, trials: &mut Trials<'_>) -> Result<Option<Advice
         "{cost} Send what leaves within {} ms as one packet.",
         BUNDLED_WITHIN.as_millis()
     );
-    let bundled = trials
-        .bundle(BUNDLED_WITHIN)?
-        .and_then(|saving| tried(text, share, saving));
-    Ok(bundled.or_else(|| {
-        Some(untried(
-            format!("{cost} Only fewer packets would save that."),
-            share,
-        ))
-    }))
+    let saving = trials.bundle(BUNDLED_WITHIN)?;
+    let bundled = saving.and_then(|saving| tried(text, share, saving));
+    let otherwise = format!("{cost} Only fewer packets would save that.");
+    Ok(bundled.or(Some(untried(otherwise, share))))
 }
 
 fn long_packets(found: &Explanation, trials: &mut Trials<'_>) -> Result<Option<Advice>, Error> {
-    let late = found
-        .offsets
-        .iter()
-        .skip(DATAGRAM)
-        .map(|it| it.bits * it.count as f64);
-    let share = late.sum::<f64>() / (8 * found.compressed_bytes.max(1)) as f64;
+    let share = share_from(found, DATAGRAM);
     if share < 3.0 * WORTHWHILE {
         return Ok(None);
     }
@@ -345,21 +313,13 @@ fn nature(found: &Explanation) -> Option<Advice> {
         return Some(untried(text.into(), 1.0));
     }
     let kind = found.kinds.first().filter(|_| found.opaque)?;
-    let body = kind
-        .offsets
-        .iter()
-        .position(|column| column.mark == Some(Mark::Noise));
-    let bits = found
-        .offsets
-        .iter()
-        .skip(body.unwrap_or(0))
-        .map(|it| it.bits * it.count as f64);
-    let share = (bits.sum::<f64>() / (8 * found.compressed_bytes.max(1)) as f64).min(1.0);
+    let is_noise = |column: &Column| column.mark == Some(Mark::Noise);
+    let body = kind.offsets.iter().position(is_noise).unwrap_or(0);
+    let share = share_from(found, body).min(1.0);
     let text = format!(
-        "These payloads look encrypted or already compressed: from byte {} on they are noise, and cost \
+        "These payloads look encrypted or already compressed: from byte {body} on they are noise, and cost \
          {} of the output. Compress before you encrypt, and in place of another compressor. The \
          recorder saves the messages inside, for `explain` to work on.",
-        body.unwrap_or(0),
         percent(share)
     );
     Some(untried(text, share))

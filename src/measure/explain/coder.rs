@@ -2,6 +2,7 @@
 
 use crate::codec::mix::{Costs, Explainer, Mix};
 use crate::codec::{Codec, Mode};
+use crate::measure::run::Failure;
 use crate::measure::schedule::Schedule;
 use crate::measure::workload::Track;
 use crate::measure::{Error, Settings};
@@ -23,35 +24,25 @@ impl Coder<'_> {
             Mode::Acked if track.is_stream => Mode::Stream,
             mode => mode,
         };
-        let codec = || "mix".to_owned();
-        let failed = |cause| Error::Codec {
-            codec: codec(),
-            mode,
-            cause,
-        };
         let schedule = Schedule::new(track, index, mode, self.settings);
-        let mut explainer = Explainer::new(self.mix, mode).map_err(failed)?;
-        let mut decoder = self.mix.bare_decoder(mode).map_err(failed)?;
-        let mut out = vec![0; track.packets().map(<[u8]>::len).max().unwrap_or(0)];
-        let mut decoded = Vec::with_capacity(track.len());
-        for (place, packet) in track.packets().enumerate() {
-            for earlier in schedule.acks(place).filter(|&earlier| decoded[earlier]) {
-                explainer.acknowledge(earlier as u64);
+        let mut run = || {
+            let mut explainer = Explainer::new(self.mix, mode)?;
+            let mut decoder = self.mix.bare_decoder(mode)?;
+            let (mut out, mut decoded) = (vec![0; track.longest()], Vec::new());
+            for (place, packet) in track.packets().enumerate() {
+                for earlier in schedule.acks(place).filter(|&earlier| decoded[earlier]) {
+                    explainer.acknowledge(earlier as u64);
+                }
+                let costs = explainer.explain(place as u64, packet)?;
+                let length = schedule.receive(place, &mut decoder, costs.wire, &mut out)?;
+                if length.is_some_and(|length| out[..length] != *packet) {
+                    return Err(Failure::Mismatch(place));
+                }
+                decoded.push(length.is_some());
+                visit(place, &costs);
             }
-            let costs = explainer.explain(place as u64, packet).map_err(failed)?;
-            let length = schedule
-                .receive(place, &mut decoder, costs.wire, &mut out)
-                .map_err(failed)?;
-            if length.is_some_and(|length| out[..length] != *packet) {
-                return Err(Error::Mismatch {
-                    codec: codec(),
-                    mode,
-                    packet: place,
-                });
-            }
-            decoded.push(length.is_some());
-            visit(place, &costs);
-        }
-        Ok(())
+            Ok(())
+        };
+        run().map_err(|failure| failure.in_codec("mix", mode))
     }
 }

@@ -145,19 +145,13 @@ fn choose(runs: &[Vec<&[u8]>]) -> Key {
     let keys = (0..SEARCHED).map(Key::Byte).chain([Key::Length]);
     let gain = |key| {
         // Sorting by a byte makes that byte free, which is no gain.
-        let own = if let Key::Byte(offset) = key {
-            offset
-        } else {
-            JUDGED
+        let own = match key {
+            Key::Byte(offset) => offset,
+            _ => JUDGED,
         };
-        let columns = unsorted.iter().zip(bits(&packets, key)).enumerate();
-        let others = columns.filter(|&(column, _)| column != own);
-        (
-            key,
-            others
-                .map(|(_, (before, after))| before - after)
-                .sum::<f64>(),
-        )
+        let sorted = bits(&packets, key);
+        let others = (0..=JUDGED).filter(|&column| column != own);
+        (key, others.map(|it| unsorted[it] - sorted[it]).sum::<f64>())
     };
     let gains = Vec::from_iter(
         keys.filter(|&key| may_be_type(key, runs, &packets) && likens(key, runs))
@@ -224,14 +218,10 @@ fn likens(key: Key, runs: &[Vec<&[u8]>]) -> bool {
     gain >= 3 * changes
 }
 
-fn correlation(points: impl Iterator<Item = [usize; 2]> + Clone) -> f64 {
-    let count = points.clone().count() as f64;
+fn correlation(points: impl Iterator<Item = [usize; 2]>) -> f64 {
+    let points = Vec::from_iter(points.map(|point| point.map(|it| it as f64)));
     let mean = |term: fn([f64; 2]) -> f64| {
-        points
-            .clone()
-            .map(|point| term(point.map(|it| it as f64)))
-            .sum::<f64>()
-            / count
+        points.iter().copied().map(term).sum::<f64>() / points.len() as f64
     };
     let (x, y) = (mean(|[x, _]| x), mean(|[_, y]| y));
     let spreads = (mean(|[x, _]| x * x) - x * x) * (mean(|[_, y]| y * y) - y * y);

@@ -82,13 +82,7 @@ fn carries(rows: &[Pair<'_>], low: usize, high: usize) -> bool {
     let number = |row: &[u8]| Some(i16::from_le_bytes([*row.get(low)?, *row.get(high)?]));
     let changed = rows
         .iter()
-        .filter(|[before, now]| before.get(high) != now.get(high));
-    let steps = Vec::from_iter(
-        changed.filter_map(|[before, now]| Some(number(now)?.wrapping_sub(number(before)?))),
-    );
-    4 * steps
-        .iter()
-        .filter(|step| step.unsigned_abs() < 200)
-        .count()
-        > 3 * steps.len()
+        .filter(|[old, new]| old.get(high) != new.get(high));
+    let steps = changed.filter_map(|[old, new]| Some(number(new)?.wrapping_sub(number(old)?)));
+    4 * steps.clone().filter(|it| it.unsigned_abs() < 200).count() > 3 * steps.count()
 }

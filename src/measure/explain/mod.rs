@@ -35,12 +35,8 @@ pub fn run(
         None => Mix::new(Level::Default),
     };
     let sorter = Sorter::new(workload);
-    let mut tallies = Vec::from_iter(
-        sorter
-            .samples(workload)
-            .into_iter()
-            .map(|sample| Tally::new(sample, nature)),
-    );
+    let samples = sorter.samples(workload).into_iter();
+    let mut tallies = Vec::from_iter(samples.map(|sample| Tally::new(sample, nature)));
     let (mut offsets, mut packet, mut number) = (Sums::default(), None, 0);
     let mut warm_up = advice::WarmUp::default();
     let coder = Coder {
@@ -64,13 +60,9 @@ pub fn run(
         })?;
     }
 
-    let compressed_bytes = tallies.iter().map(Tally::compressed_bytes).sum();
-    let mut kinds = Vec::from_iter(
-        tallies
-            .into_iter()
-            .enumerate()
-            .filter_map(|(index, tally)| tally.finish(index, sorter.name(index), compressed_bytes)),
-    );
+    let compressed_bytes = tallies.iter().map(|it| it.compressed_bytes).sum();
+    let finish = |(index, it): (_, Tally)| it.finish(index, sorter.name(index), compressed_bytes);
+    let mut kinds = Vec::from_iter(tallies.into_iter().enumerate().filter_map(finish));
     kinds.sort_by_key(|kind| std::cmp::Reverse(kind.compressed_bytes));
     let overhead: f64 = kinds
         .iter()

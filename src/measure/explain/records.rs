@@ -14,7 +14,7 @@ const PACKETS: usize = 48;
 const BEFORE_ID: usize = 4;
 const LONGEST_HEADER: usize = 96;
 /// Fields are described from at most about this many pairs of records.
-const ROWS: usize = 2000;
+pub(super) const ROWS: usize = 2000;
 
 #[derive(Clone, Copy)]
 pub(super) struct Layout {
@@ -81,15 +81,8 @@ impl Layout {
             ids.filter(|id| id.end <= self.length)
                 .map(|id| (alike(Some(&id)), id)),
         );
-        let best = scored
-            .iter()
-            .map(|(score, _)| *score)
-            .max()?
-            .max(alike(None));
-        let chosen = scored
-            .into_iter()
-            .find(|(score, _)| 50 * score >= 49 * best);
-        chosen.map(|(_, id)| id)
+        let best = scored.iter().map(|it| it.0).max()?.max(alike(None));
+        Some(scored.into_iter().find(|it| 50 * it.0 >= 49 * best)?.1)
     }
 
     /// Pairs about `most` records with those before them: of the same id, or else in the same place.
@@ -126,10 +119,6 @@ impl Layout {
             }
         }
         rows
-    }
-
-    pub fn all_rows<'a>(self, pairs: &[Pair<'a>], id: Option<&Range<usize>>) -> Vec<Pair<'a>> {
-        self.rows(pairs, id, ROWS)
     }
 
     /// Whether entities often come in another order than in the packet before.

@@ -7,9 +7,7 @@ use crate::codec::mix::Costs;
 
 /// Where the compressed bytes of a workload go.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Explanation {
-    /// The packets measured.
     pub packets: u64,
     /// Their payload bytes.
     pub bytes: u64,
@@ -35,9 +33,15 @@ pub struct Explanation {
     pub advice: Vec<Advice>,
 }
 
+impl Explanation {
+    /// A kind's share of the output.
+    pub fn share_of(&self, kind: &Kind) -> f64 {
+        kind.compressed_bytes as f64 / self.compressed_bytes.max(1) as f64
+    }
+}
+
 /// The cost of the byte at one offset.
 #[derive(Clone, Copy, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Offset {
     /// From 0.
     pub offset: usize,
@@ -49,11 +53,9 @@ pub struct Offset {
 
 /// Packets that are laid out alike.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Kind {
     /// What they have in common, such as `byte 0 is 0x07`.
     pub name: String,
-    /// How many there are.
     pub packets: u64,
     /// Their payload bytes.
     pub bytes: u64,
@@ -79,7 +81,6 @@ pub struct Kind {
 
 /// Records of one length, up to the end of a packet.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Records {
     /// The offset of the first.
     pub start: usize,
@@ -94,9 +95,7 @@ pub struct Records {
 
 /// The byte at one offset of a kind or of its records.
 #[derive(Clone, Copy, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Column {
-    /// Its place and cost.
     #[serde(flatten)]
     pub cost: Offset,
     /// Its share of the whole output.
@@ -121,11 +120,9 @@ pub enum Mark {
 
 /// One packet, with the cost of each byte.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Packet {
     /// From 1, one connection after the other.
     pub number: u64,
-    /// Its bytes.
     pub payload: Vec<u8>,
     /// What each cost.
     pub bits: Vec<f32>,
@@ -146,7 +143,6 @@ impl Packet {
 
 /// Something to change, or to leave as it is.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Advice {
     /// In sentences, with its figures.
     pub text: String,

@@ -3,7 +3,7 @@
 use super::floats::Float;
 use super::kinds::{Pair, Sample};
 use super::marks::marks;
-use super::records::Layout;
+use super::records::{Layout, ROWS};
 use super::{Column, Kind, Offset, Packet, Records};
 use crate::codec::mix::Costs;
 use crate::traffic::opacity::Nature;
@@ -69,6 +69,7 @@ impl Sums {
     }
 }
 
+#[derive(Default)]
 pub(super) struct Tally<'a> {
     sample: Sample<'a>,
     is_text: bool,
@@ -79,7 +80,7 @@ pub(super) struct Tally<'a> {
     sums: [Sums; 2],
     packets: u64,
     bytes: u64,
-    compressed_bytes: u64,
+    pub compressed_bytes: u64,
     overhead_bits: f64,
     digit_bits: f64,
     example: Option<Packet>,
@@ -102,13 +103,7 @@ impl<'a> Tally<'a> {
             sample,
             is_text,
             has_fields,
-            sums: Default::default(),
-            packets: 0,
-            bytes: 0,
-            compressed_bytes: 0,
-            overhead_bits: 0.0,
-            digit_bits: 0.0,
-            example: None,
+            ..Self::default()
         }
     }
 
@@ -137,10 +132,6 @@ impl<'a> Tally<'a> {
             .for_each(|record| self.sums[1].add(record));
     }
 
-    pub fn compressed_bytes(&self) -> u64 {
-        self.compressed_bytes
-    }
-
     /// `output` is the compressed bytes of all kinds. A kind without packets gives nothing.
     pub fn finish(self, index: usize, name: String, output: u64) -> Option<Kind> {
         let (pairs, output_bits) = (&self.sample.pairs, 8.0 * output.max(1) as f64);
@@ -148,7 +139,7 @@ impl<'a> Tally<'a> {
         let mut floats = [header_floats, Vec::new()];
         let records = self.layout.map(|layout| {
             let id = layout.id(pairs);
-            let rows = layout.all_rows(pairs, id.as_ref());
+            let rows = layout.rows(pairs, id.as_ref(), ROWS);
             let offsets;
             (offsets, floats[1]) = self.sums[1].columns(&rows, !self.is_text, output_bits);
             Records {

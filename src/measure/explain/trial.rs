@@ -89,12 +89,8 @@ impl<'a> Trials<'a> {
 
     fn packets(&self) -> impl Iterator<Item = (Duration, &'a [u8])> + use<'a> {
         let track = self.track;
-        (self.places.clone()).map(move |place| {
-            (
-                Duration::from_nanos(track.times()[place]),
-                track.packet(place),
-            )
-        })
+        let time = |place| Duration::from_nanos(track.times()[place]);
+        (self.places.clone()).map(move |place| (time(place), track.packet(place)))
     }
 
     fn saving(&mut self, changed: &Track) -> Result<f64, Error> {

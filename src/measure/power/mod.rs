@@ -18,7 +18,7 @@ use rayon::prelude::*;
 
 pub use self::play::{Span, Timeline};
 use self::report::Outcome;
-pub use self::report::{Accuracy, Comparison, Row, StateLatency, Trace};
+pub use self::report::{Accuracy, Arrival, Comparison, Row, StateLatency, Trace};
 pub use self::scheme::Scheme;
 pub use self::setup::Settings;
 use self::setup::clients;
@@ -36,9 +36,11 @@ pub fn compare(
         .check()
         .map_err(crate::transport::Error::Config)?;
     let clients = clients(script, settings);
-    let (done, runs) = (AtomicUsize::new(0), Scheme::RUN.len() * clients.len());
+    // The oracle is computed, from what the others give.
+    let [schemes @ .., _] = Scheme::ALL;
+    let (done, runs) = (AtomicUsize::new(0), schemes.len() * clients.len());
     let run = |scheme: Scheme, client| {
-        let outcome = Simulation::open(script, settings, scheme, client)?.run();
+        let outcome = Simulation::run(script, settings, scheme, client);
         progress((done.fetch_add(1, Ordering::Relaxed) + 1) as f64 / runs as f64);
         outcome
     };
@@ -51,7 +53,7 @@ pub fn compare(
     let always_on = run_all(Scheme::AlwaysOn)?;
     let row = |scheme, outcomes: &[Outcome]| Row::new(scheme, outcomes, &always_on, &clients);
     let pgtp = run_all(Scheme::Pgtp)?;
-    let others = Scheme::RUN.par_iter().map(|&scheme| match scheme {
+    let others = schemes.par_iter().map(|&scheme| match scheme {
         Scheme::AlwaysOn => Ok(row(scheme, &always_on)),
         Scheme::Pgtp => Ok(row(scheme, &pgtp)),
         _ => Ok(row(scheme, &run_all(scheme)?)),

@@ -60,13 +60,10 @@ pub(super) fn outcomes(
 }
 
 fn stretches(client: &Client, always_on: &Outcome, delay: Duration) -> Vec<Stretch> {
-    let at_radio = always_on
-        .arrivals
-        .iter()
-        .map(|arrival| match arrival.direction {
-            Direction::Up => arrival.sent,
-            Direction::Down => arrival.sent + delay,
-        });
+    let at_radio = always_on.arrivals.iter().map(|it| match it.direction {
+        Direction::Up => it.sent,
+        Direction::Down => it.sent + delay,
+    });
     let mut messages: Vec<_> = at_radio.zip(0..).collect();
     messages.sort_unstable();
     let spans: Vec<_> = client.play.stretches().collect();

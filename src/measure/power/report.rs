@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
 use super::Scheme;
 use super::play::Play;
@@ -14,8 +14,8 @@ use crate::power::{Game, GameState, Settings};
 /// How much of a connection a [`Trace`] shows.
 const TRACED: Duration = Duration::from_secs(20);
 
-#[derive(Clone, Copy)]
-pub(super) struct Arrival {
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Arrival {
     pub direction: Direction,
     pub sent: Duration,
     pub latency: Duration,
@@ -34,7 +34,6 @@ pub(super) struct Outcome {
 
 /// Every scheme on one script.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Comparison {
     /// One row for each scheme, always-on first.
     pub power: Vec<Row>,
@@ -47,9 +46,7 @@ pub struct Comparison {
 
 /// One scheme, over all connections and both directions. Shares run from 0 to 1.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Row {
-    /// Which.
     pub scheme: Scheme,
     /// The share of the always-on radio's modelled energy that it saves, if any.
     pub saved: f64,
@@ -73,10 +70,7 @@ pub struct Row {
 
 /// The latency of the messages that were sent in one state.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct StateLatency {
-    /// Which.
-    #[serde(serialize_with = "name")]
     pub state: GameState,
     /// How many arrived.
     pub messages: u64,
@@ -86,10 +80,6 @@ pub struct StateLatency {
     pub max_up_ms: f64,
     /// The longest from the server.
     pub max_down_ms: f64,
-}
-
-fn name<S: Serializer>(state: &GameState, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_str(state)
 }
 
 fn milliseconds(time: Duration) -> f64 {
@@ -109,13 +99,8 @@ impl Row {
         let energy = if full > 0.0 { energy / full } else { 1.0 };
         let states = by_state(outcomes, clients);
         let delivered = total(|outcome| outcome.arrivals.len() as u64) as f64;
-        let recorded = clients
-            .iter()
-            .map(|client| client.messages.len())
-            .sum::<usize>();
-        let latency = states
-            .iter()
-            .map(|state| state.mean_ms * state.messages as f64);
+        let recorded: usize = clients.iter().map(|it| it.messages.len()).sum();
+        let latency = states.iter().map(|it| it.mean_ms * it.messages as f64);
         Self {
             scheme,
             saved: (1.0 - energy).max(0.0),
@@ -166,7 +151,6 @@ fn by_state(outcomes: &[Outcome], clients: &[Client]) -> Vec<StateLatency> {
 /// In what share of all whole seconds each method foretold rightly whether the player's inputs
 /// would pass the threshold.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Accuracy {
     /// How many seconds there were.
     pub seconds: u64,
@@ -215,7 +199,6 @@ impl Accuracy {
 
 /// Twenty seconds of one connection, around its first turn to critical play if it has one.
 #[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
 pub struct Trace {
     /// From the connection's first message, as are all its times.
     pub times: Range<Duration>,
@@ -223,8 +206,8 @@ pub struct Trace {
     pub states: Vec<(Range<Duration>, GameState)>,
     /// When the radio slept.
     pub sleeps: Vec<Range<Duration>>,
-    /// Each message's direction, time of sending and latency.
-    pub messages: Vec<(Direction, Duration, Duration)>,
+    /// The messages that were sent within them.
+    pub messages: Vec<Arrival>,
 }
 
 impl Trace {
@@ -241,18 +224,12 @@ impl Trace {
         let sent = outcome
             .arrivals
             .iter()
-            .filter(|arrival| times.contains(&arrival.sent));
+            .filter(|it| times.contains(&it.sent));
+        let sleeps = outcome.sleeps.iter().filter(|sleep| shows(sleep));
         Self {
             states: states.filter(|(span, _)| shows(span)).collect(),
-            sleeps: outcome
-                .sleeps
-                .iter()
-                .filter(|sleep| shows(sleep))
-                .cloned()
-                .collect(),
-            messages: sent
-                .map(|one| (one.direction, one.sent, one.latency))
-                .collect(),
+            sleeps: sleeps.cloned().collect(),
+            messages: sent.copied().collect(),
             times,
         }
     }

@@ -1,13 +1,11 @@
 //! The schemes, each as a list of what the game and the host do.
 
-use std::fmt;
 use std::time::Duration;
-
-use serde::{Serialize, Serializer};
 
 use super::play::Play;
 use super::setup::{Client, Settings};
 use crate::codec::Direction;
+use crate::common::named;
 use crate::measure::replay::Message;
 use crate::power::{self, GameState};
 
@@ -15,57 +13,34 @@ use crate::power::{self, GameState};
 const OFF: Duration = Duration::from_secs(1);
 const ON: Duration = Duration::from_millis(1200);
 
-/// A way to save energy.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Scheme {
-    /// The radio never sleeps.
-    AlwaysOn,
-    /// The client drops half of its messages at random.
-    DropPackets,
-    /// The client sends every second message, as with a wider dead-reckoning threshold.
-    DeadReckoning,
-    /// The server sends every second message.
-    ServerRate,
-    /// The action paper's first stage: a low predicted activity level switches the radio off for a
-    /// second, and nobody is told.
-    Activity,
-    /// Its second stage: the same, but never in a critical action.
-    ActivityActions,
-    /// PGTP's modes, told the game's state.
-    Pgtp,
-    /// The same, with one message in a datagram.
-    PgtpUnbundled,
-    /// PGTP's modes, told only the player's inputs.
-    PgtpInputs,
-    /// PGTP's modes, told inputs and actions.
-    PgtpActions,
-    /// The most that any schedule saves at [`Pgtp`](Self::Pgtp)'s mean latency, knowing every
-    /// message ahead and keeping the radio on in critical play. It is computed, not run.
-    Oracle,
-}
-
-impl fmt::Display for Scheme {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::AlwaysOn => "always-on",
-            Self::DropPackets => "drop-packets",
-            Self::DeadReckoning => "dead-reckoning",
-            Self::ServerRate => "server-rate",
-            Self::Activity => "activity",
-            Self::ActivityActions => "activity-actions",
-            Self::Pgtp => "pgtp",
-            Self::PgtpUnbundled => "pgtp-unbundled",
-            Self::PgtpInputs => "pgtp-inputs",
-            Self::PgtpActions => "pgtp-actions",
-            Self::Oracle => "oracle",
-        })
-    }
-}
-
-impl Serialize for Scheme {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
+named! {
+    /// A way to save energy.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub enum Scheme {
+        /// The radio never sleeps.
+        AlwaysOn = "always-on",
+        /// The client drops half of its messages at random.
+        DropPackets = "drop-packets",
+        /// The client sends every second message, as with a wider dead-reckoning threshold.
+        DeadReckoning = "dead-reckoning",
+        /// The server sends every second message.
+        ServerRate = "server-rate",
+        /// The action paper's first stage: a low predicted activity level switches the radio off
+        /// for a second, and nobody is told.
+        Activity = "activity",
+        /// Its second stage: the same, but never in a critical action.
+        ActivityActions = "activity-actions",
+        /// PGTP's modes, told the game's state.
+        Pgtp = "pgtp",
+        /// The same, with one message in a datagram.
+        PgtpUnbundled = "pgtp-unbundled",
+        /// PGTP's modes, told only the player's inputs.
+        PgtpInputs = "pgtp-inputs",
+        /// PGTP's modes, told inputs and actions.
+        PgtpActions = "pgtp-actions",
+        /// The most that any schedule saves at [`Pgtp`](Self::Pgtp)'s mean latency, knowing every
+        /// message ahead and keeping the radio on in critical play. It is computed, not run.
+        Oracle = "oracle",
     }
 }
 
@@ -82,20 +57,6 @@ pub(super) enum Step<'a> {
 type Steps<'a> = Vec<(Duration, Step<'a>)>;
 
 impl Scheme {
-    /// Those that run on endpoints, the one to compare with first.
-    pub(super) const RUN: [Self; 10] = [
-        Self::AlwaysOn,
-        Self::DropPackets,
-        Self::DeadReckoning,
-        Self::ServerRate,
-        Self::Activity,
-        Self::ActivityActions,
-        Self::Pgtp,
-        Self::PgtpUnbundled,
-        Self::PgtpInputs,
-        Self::PgtpActions,
-    ];
-
     /// Whether the transport decides when the radio sleeps.
     pub fn is_pgtp(self) -> bool {
         matches!(

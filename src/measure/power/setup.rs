@@ -24,13 +24,12 @@ pub(super) struct Client<'a> {
 
 pub(super) fn clients<'a>(script: &'a Script, settings: &Settings) -> Vec<Client<'a>> {
     let mut seeds = fastrand::Rng::with_seed(settings.replay.seed);
-    let client = |(index, messages): (usize, std::collections::VecDeque<&'a Message>)| {
-        let [start, end] =
-            [messages.front(), messages.back()].map(|message| message.map(|message| message.time));
+    let client = |(index, messages): (usize, Vec<&'a Message>)| {
+        let [start, end] = [messages.first(), messages.last()].map(|it| it.map(|it| it.time));
         let span = start.unwrap_or_default()..end.unwrap_or_default();
         Client {
             index,
-            messages: messages.into(),
+            messages,
             play: Play::new(&settings.timeline, span, seeds.u64(..)),
         }
     };

@@ -6,23 +6,20 @@ use super::Scheme;
 use super::report::{Arrival, Outcome};
 use super::scheme::Step;
 use super::setup::{Client, Settings};
-use crate::codec::Direction;
-use crate::measure::replay::simulated::Simulated;
+use crate::measure::replay::network::Network;
+use crate::measure::replay::simulated::{Simulated, arriving_at};
 use crate::measure::replay::{DRAIN_TIMEOUT, DeliveryTracker, Error, Message, Script, TICK};
 use crate::power::Meter;
-use crate::sim::{CLIENT, Pair, SERVER, Side};
-use crate::transport::{self, Event, PeerId};
+use crate::sim::{CLIENT, SERVER, Side};
+use crate::transport::{self, Event};
 
 pub(super) struct Simulation<'a> {
     script: &'a Script,
     settings: &'a Settings,
-    scheme: Scheme,
     client: &'a Client<'a>,
     /// Only its endpoints and links are used: its own loop knows of no radio.
-    pair: Pair,
-    peers: (PeerId, PeerId),
-    /// The endpoints' time at which `now` is zero.
-    opened: Duration,
+    ends: Simulated,
+    /// From when they were connected.
     now: Duration,
     asleep_since: Option<Duration>,
     usable_from: Duration,
@@ -33,27 +30,24 @@ pub(super) struct Simulation<'a> {
 }
 
 impl<'a> Simulation<'a> {
-    pub fn open(
+    /// Runs one scheme on one connection.
+    pub fn run(
         script: &'a Script,
         settings: &'a Settings,
         scheme: Scheme,
         client: &'a Client<'a>,
-    ) -> Result<Self, Error> {
+    ) -> Result<Outcome, Error> {
         let replay = &settings.replay;
         let mut ends = replay.ends();
         ends.0.power = scheme.is_pgtp().then(|| settings.power.clone());
         if scheme == Scheme::PgtpUnbundled {
             ends.0.tuning.max_bundle = 1;
         }
-        let Simulated { pair, peers, .. } = Simulated::open(client.index, replay, &ends)?;
-        Ok(Self {
+        let simulation = Self {
             script,
             settings,
-            scheme,
             client,
-            opened: pair.now(),
-            pair,
-            peers,
+            ends: Simulated::open(client.index, replay, &ends)?,
             now: Duration::ZERO,
             asleep_since: None,
             usable_from: Duration::ZERO,
@@ -61,12 +55,13 @@ impl<'a> Simulation<'a> {
             tracker: replay.tracker(),
             outcome: Outcome::default(),
             datagram: Vec::new(),
-        })
+        };
+        simulation.play(scheme)
     }
 
     /// Energy counts until the last message is sent, and latency until it has arrived.
-    pub fn run(mut self) -> Result<Outcome, Error> {
-        for (time, step) in self.scheme.steps(self.client, self.settings) {
+    fn play(mut self, scheme: Scheme) -> Result<Outcome, Error> {
+        for (time, step) in scheme.steps(self.client, self.settings) {
             if time > self.now {
                 self.run_until(time)?;
             }
@@ -81,20 +76,15 @@ impl<'a> Simulation<'a> {
         }
         self.outcome.energy = meter.energy(self.now);
         let give_up = self.now + DRAIN_TIMEOUT;
-        while self.is_sending() && self.now < give_up {
+        while self.ends.sending() > 0 && self.now < give_up {
             self.run_until(self.now + 10 * TICK)?;
         }
         self.run_until(self.now + self.settings.replay.crossing())?;
         Ok(self.outcome)
     }
 
-    fn is_sending(&self) -> bool {
-        let Pair { server, client, .. } = &self.pair;
-        server.stats().total.queues.sending + client.stats().total.queues.sending > 0
-    }
-
     fn follow(&mut self, time: Duration, step: Step) -> Result<(), Error> {
-        let (now, client) = (self.opened + self.now, &mut self.pair.client);
+        let (now, client) = (self.ends.opened + self.now, &mut self.ends.pair.client);
         match step {
             Step::State(state) => client.report_state(now, state),
             Step::Action(action) => client.report_action(now, action),
@@ -107,19 +97,13 @@ impl<'a> Simulation<'a> {
     }
 
     fn send(&mut self, due: Duration, message: &Message) -> Result<(), Error> {
-        let (side, peer) = match message.direction {
-            Direction::Down => (Side::Server, self.peers.0),
-            Direction::Up => (Side::Client, self.peers.1),
-        };
-        let replay = &self.settings.replay;
-        let (data, options) = (
-            self.script.payload(message),
-            replay.options(replay.delivery),
-        );
-        self.tracker.sent(0, message.direction, due, data);
+        let ((side, peer), replay) = (self.ends.sender(message), &self.settings.replay);
+        let data = self.script.payload(message);
+        let options = replay.options(replay.delivery);
+        (self.tracker).sent((0, message.direction, replay.delivery), due, data);
         loop {
-            let now = self.opened + self.now;
-            match self.pair.endpoint(side).send(now, peer, data, options) {
+            let now = self.ends.opened + self.now;
+            match self.ends.pair.endpoint(side).send(now, peer, data, options) {
                 Err(transport::Error::QueueFull) => self.run_until(self.now + TICK)?,
                 outcome => return Ok(outcome.map(drop)?),
             }
@@ -154,11 +138,11 @@ impl<'a> Simulation<'a> {
     fn run_until(&mut self, until: Duration) -> Result<(), Error> {
         loop {
             self.service()?;
-            let pair = &self.pair;
+            let pair = &self.ends.pair;
             let arrivals = [pair.down.next_arrival(), pair.up.next_arrival()];
             let timers = [pair.server.next_timeout(), pair.client.next_timeout()];
             let next = arrivals.into_iter().chain(timers).flatten().min();
-            let next = next.map_or(until, |next| next.saturating_sub(self.opened));
+            let next = next.map_or(until, |next| next.saturating_sub(self.ends.opened));
             self.now = self.now.max(next.min(until));
             if next >= until {
                 return Ok(());
@@ -167,13 +151,19 @@ impl<'a> Simulation<'a> {
     }
 
     fn service(&mut self) -> Result<(), Error> {
-        let now = self.opened + self.now;
-        while let Some(datagram) = self.pair.up.receive(now) {
-            self.pair.server.handle_datagram(now, CLIENT, &datagram);
+        let now = self.ends.opened + self.now;
+        while let Some(datagram) = self.ends.pair.up.receive(now) {
+            self.ends
+                .pair
+                .server
+                .handle_datagram(now, CLIENT, &datagram);
         }
-        while let Some(datagram) = self.pair.down.receive(now) {
+        while let Some(datagram) = self.ends.pair.down.receive(now) {
             if self.pass_radio(datagram.len()) {
-                self.pair.client.handle_datagram(now, SERVER, &datagram);
+                self.ends
+                    .pair
+                    .client
+                    .handle_datagram(now, SERVER, &datagram);
             }
         }
         self.transmit(Side::Server)?;
@@ -181,20 +171,21 @@ impl<'a> Simulation<'a> {
     }
 
     fn transmit(&mut self, side: Side) -> Result<(), Error> {
-        let now = self.opened + self.now;
+        let now = self.ends.opened + self.now;
         loop {
             let to = self
+                .ends
                 .pair
                 .endpoint(side)
                 .poll_transmit(now, &mut self.datagram);
-            while let Some(event) = self.pair.endpoint(side).poll_event() {
+            while let Some(event) = self.ends.pair.endpoint(side).poll_event() {
                 self.handle(side, event)?;
             }
             let length = self.datagram.len();
             let link = match side {
                 _ if to.is_none() => return Ok(()),
-                Side::Server => &mut self.pair.down,
-                Side::Client if self.pass_radio(length) => &mut self.pair.up,
+                Side::Server => &mut self.ends.pair.down,
+                Side::Client if self.pass_radio(length) => &mut self.ends.pair.up,
                 Side::Client => continue,
             };
             link.send(now, length, self.datagram.clone());
@@ -202,10 +193,7 @@ impl<'a> Simulation<'a> {
     }
 
     fn handle(&mut self, side: Side, event: Event) -> Result<(), Error> {
-        let direction = match side {
-            Side::Server => Direction::Up,
-            Side::Client => Direction::Down,
-        };
+        let direction = arriving_at(side);
         let lane = (0, direction, self.settings.replay.delivery);
         match event {
             Event::Radio { sleep_until: None } => self.wake(),

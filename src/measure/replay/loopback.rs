@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 
-use super::network::Network;
+use super::network::{Network, Sent};
 use super::{Error, Message, Settings};
 use crate::codec::Direction;
 use crate::net::Host;
@@ -37,11 +37,9 @@ impl Client {
         loop {
             match self.relay.recv_from(&mut buffer) {
                 Ok((length, from)) => {
-                    if let Some(source) = self.legs.iter().position(|(address, _)| *address == from)
-                    {
-                        self.legs[1 - source]
-                            .1
-                            .send(now, length, buffer[..length].to_vec());
+                    if let Some(source) = self.legs.iter().position(|leg| leg.0 == from) {
+                        let (_, link) = &mut self.legs[1 - source];
+                        link.send(now, length, buffer[..length].to_vec());
                     }
                 }
                 Err(error) if error.kind() == ErrorKind::WouldBlock => break,
@@ -142,22 +140,13 @@ impl Network for Loopback {
         self.server.now() - self.opened
     }
 
-    fn send(
-        &mut self,
-        message: &Message,
-        data: &[u8],
-        options: SendOptions,
-    ) -> Result<(), transport::Error> {
+    fn send(&mut self, message: &Message, data: &[u8], options: SendOptions) -> Sent {
         let client = &mut self.clients[message.connection];
-        match message.direction {
-            Direction::Down => self.server.send(
-                client.peer.ok_or(transport::Error::NotConnected)?,
-                data,
-                options,
-            ),
-            Direction::Up => client.host.send(client.server, data, options),
+        match (message.direction, client.peer) {
+            (Direction::Down, Some(peer)) => self.server.send(peer, data, options),
+            (Direction::Down, None) => Err(transport::Error::NotConnected),
+            (Direction::Up, _) => client.host.send(client.server, data, options),
         }
-        .map(drop)
     }
 
     fn next_event(&mut self, until: Duration) -> Result<Option<(usize, Direction, Event)>, Error> {
@@ -180,11 +169,7 @@ impl Network for Loopback {
     }
 
     fn stats(&self) -> Vec<EndpointStats> {
-        let hosts = self
-            .clients
-            .iter()
-            .map(|client| &client.host)
-            .chain([&self.server]);
-        hosts.map(|host| host.stats()).collect()
+        let clients = self.clients.iter().map(|client| client.host.stats());
+        clients.chain([self.server.stats()]).collect()
     }
 }

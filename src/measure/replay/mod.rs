@@ -1,14 +1,13 @@
 //! Sends a capture's messages through PGTP at their recorded times, and checks every delivery.
 
 mod loopback;
-mod network;
+pub(super) mod network;
 mod report;
 mod script;
 mod settings;
 pub(super) mod simulated;
 mod tracker;
 
-use std::collections::VecDeque;
 use std::time::Duration;
 
 use self::network::Network;
@@ -27,56 +26,48 @@ pub fn run(
 ) -> Result<Report, Error> {
     let mut settings = settings.clone();
     settings.config.channels = settings.config.channels.max(script.channels());
-    let (settings, mut tracker) = (&settings, settings.tracker());
+    let settings = &settings;
     let mut player = Player {
         script,
         settings,
-        tracker: &mut tracker,
+        tracker: settings.tracker(),
         progress: &mut progress,
     };
     if settings.sockets {
         let mut network = loopback::Loopback::open(script.connections(), settings)?;
-        player.play(
-            &mut network,
-            script.messages().iter().collect(),
-            Duration::ZERO,
-        )?;
+        let messages = Vec::from_iter(script.messages());
+        player.play(&mut network, &messages, Duration::ZERO)?;
     } else {
         let (ends, mut keys) = (settings.ends(), FixedKeys::default());
         for (index, messages) in script.by_connection().into_iter().enumerate() {
-            let start = messages
-                .front()
-                .map_or(Duration::ZERO, |message| message.time);
+            let start = messages.first().map_or(Duration::ZERO, |it| it.time);
             let mut network = keys.run(|| simulated::Simulated::open(index, settings, &ends))?;
-            player.play(&mut network, messages, start)?;
+            player.play(&mut network, &messages, start)?;
         }
     }
-    Ok(tracker.report())
+    Ok(player.tracker.report())
 }
 
-struct Player<'a, 'b> {
+struct Player<'a> {
     script: &'a Script,
     settings: &'a Settings,
-    tracker: &'b mut DeliveryTracker<'a>,
-    progress: &'b mut dyn FnMut(f64),
+    tracker: DeliveryTracker<'a>,
+    progress: &'a mut dyn FnMut(f64),
 }
 
-impl Player<'_, '_> {
+impl Player<'_> {
     /// Plays messages whose times count from `start`.
     fn play(
         &mut self,
         network: &mut dyn Network,
-        mut messages: VecDeque<&Message>,
+        mut messages: &[&Message],
         start: Duration,
     ) -> Result<(), Error> {
-        while let Some(&message) = messages.front() {
+        while let [message, rest @ ..] = messages {
             let due = message.time - start;
             if due > network.now() {
-                let ticks = due.as_nanos().div_ceil(TICK.as_nanos());
-                self.run_until(
-                    network,
-                    Duration::from_nanos((ticks * TICK.as_nanos()) as u64),
-                )?;
+                let tick = due.as_nanos().next_multiple_of(TICK.as_nanos());
+                self.run_until(network, Duration::from_nanos(tick as u64))?;
             }
             let data = self.script.payload(message);
             let delivery = message.delivery.unwrap_or(self.settings.delivery);
@@ -84,12 +75,9 @@ impl Player<'_, '_> {
                 Err(transport::Error::QueueFull) => self.run_for(network, TICK)?,
                 outcome => {
                     outcome?;
-                    let sent = self.tracker.sent_on(
-                        (message.connection, message.direction, delivery),
-                        due,
-                        data,
-                    );
-                    messages.pop_front();
+                    let lane = (message.connection, message.direction, delivery);
+                    let sent = self.tracker.sent(lane, due, data);
+                    messages = rest;
                     if sent.is_multiple_of(64) {
                         (self.progress)(sent as f64 / self.script.messages().len() as f64);
                     }
@@ -107,11 +95,10 @@ impl Player<'_, '_> {
     fn run_until(&mut self, network: &mut dyn Network, until: Duration) -> Result<(), Error> {
         while let Some((connection, direction, event)) = network.next_event(until)? {
             match event {
-                Event::Message { data, delivery, .. } => self.tracker.delivered_on(
-                    (connection, direction, delivery),
-                    network.now(),
-                    &data,
-                ),
+                Event::Message { data, delivery, .. } => {
+                    let lane = (connection, direction, delivery);
+                    self.tracker.delivered(lane, network.now(), &data);
+                }
                 Event::Closed { closed, .. } => return Err(Error::Broken(closed.reason)),
                 _ => {}
             }
@@ -121,17 +108,10 @@ impl Player<'_, '_> {
 
     /// Runs until everything is acknowledged, and the path is empty.
     fn finish(&mut self, network: &mut dyn Network) -> Result<(), Error> {
-        let sending = |network: &dyn Network| {
-            network
-                .stats()
-                .iter()
-                .map(|stats| stats.total.queues.sending)
-                .sum::<u64>()
-        };
         let (mut least, mut since) = (u64::MAX, network.now());
         while least > 0 && network.now() < since + DRAIN_TIMEOUT {
             self.run_for(network, 10 * TICK)?;
-            let left = sending(network);
+            let left = network.sending();
             if left < least {
                 (least, since) = (left, network.now());
             }

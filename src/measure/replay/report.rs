@@ -8,23 +8,16 @@ use crate::{net, transport};
 
 /// Milliseconds from a message's recorded time to its delivery.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Latency {
-    /// The mean.
     pub mean: f64,
-    /// The median.
     pub p50: f64,
-    /// The 99th percentile.
     pub p99: f64,
-    /// The longest.
     pub max: f64,
 }
 
 /// What a replay measured, both directions together.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Report {
-    /// Messages sent.
     pub sent: u64,
     /// Messages that arrived as they were sent.
     pub delivered: u64,
@@ -38,7 +31,6 @@ pub struct Report {
     pub payload_bytes: u64,
     /// All UDP payload, with acknowledgements, the handshake and lost datagrams.
     pub wire_bytes: u64,
-    /// All datagrams.
     pub datagrams: u64,
     /// Records sent again because they seemed lost.
     pub resends: u64,
@@ -52,15 +44,11 @@ pub struct Report {
 
 /// Why a replay gave no result.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
-    /// The capture could not be read.
     #[error(transparent)]
     Capture(#[from] crate::traffic::Error),
-    /// There is nothing to send.
     #[error("the capture has no whole packets to or from its server")]
     Empty,
-    /// The capture is over a limit.
     #[error("the capture has more than {0}; replay a shorter stretch of it")]
     TooLarge(&'static str),
     /// A connection broke, or was never made.

@@ -1,6 +1,5 @@
 //! The messages to replay, in memory.
 
-use std::collections::VecDeque;
 use std::io::{Read, Seek};
 use std::ops::Range;
 use std::time::Duration;
@@ -87,7 +86,7 @@ impl Script {
                 time: clock.time,
                 connection: clock.connection,
                 direction: message.direction,
-                delivery: message.channel.map(|channel| within_limit(channel.into())),
+                delivery: message.channel.map(within_limit),
                 bytes,
             });
         })?;
@@ -108,10 +107,7 @@ impl Script {
     pub fn busiest_channel(&self) -> Option<Delivery> {
         let mut totals: Vec<(Delivery, usize)> = Vec::new();
         for message in &self.messages {
-            match totals
-                .iter_mut()
-                .find(|total| Some(total.0) == message.delivery)
-            {
+            match totals.iter_mut().find(|it| Some(it.0) == message.delivery) {
                 Some((_, total)) => *total += message.bytes.len(),
                 None => totals.extend(message.delivery.map(|new| (new, message.bytes.len()))),
             }
@@ -157,11 +153,11 @@ impl Script {
     }
 
     /// Each connection's messages, the earliest first.
-    pub fn by_connection(&self) -> Vec<VecDeque<&Message>> {
-        let mut connections = vec![VecDeque::new(); self.connections];
-        self.messages
-            .iter()
-            .for_each(|message| connections[message.connection].push_back(message));
+    pub fn by_connection(&self) -> Vec<Vec<&Message>> {
+        let mut connections = vec![Vec::new(); self.connections];
+        for message in &self.messages {
+            connections[message.connection].push(message);
+        }
         connections
     }
 

@@ -32,11 +32,7 @@ pub struct Settings {
 
 impl Settings {
     pub(in crate::measure) fn tracker<'a>(&self) -> DeliveryTracker<'a> {
-        DeliveryTracker::new(
-            self.delivery,
-            self.lifetime.is_some(),
-            self.conditions.delay,
-        )
+        DeliveryTracker::new(self.lifetime.is_some(), self.conditions.delay)
     }
 
     /// By this time whatever is on the path has arrived.

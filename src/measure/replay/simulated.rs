@@ -2,20 +2,21 @@
 
 use std::time::Duration;
 
-use super::network::Network;
+use super::network::{Network, Sent};
 use super::{Error, Message, Settings};
 use crate::codec::Direction;
 use crate::sim::{Pair, SERVER, Side};
 use crate::transport::{
-    self, Config, Endpoint, EndpointStats, Event, Identity, PeerId, SendOptions, Trust,
+    Config, Endpoint, EndpointStats, Event, Identity, PeerId, SendOptions, Trust,
 };
 
 pub(in crate::measure) struct Simulated {
     connection: usize,
     pub pair: Pair,
     /// As the server knows the client, and as the client knows the server.
-    pub peers: (PeerId, PeerId),
-    opened: Duration,
+    peers: (PeerId, PeerId),
+    /// When both ends were connected.
+    pub opened: Duration,
 }
 
 impl Simulated {
@@ -27,12 +28,8 @@ impl Simulated {
         let mut client = Endpoint::client(config.clone())?;
         client.connect(Duration::ZERO, SERVER, *trust, &[])?;
         let server = Endpoint::server(config.clone(), identity.clone())?;
-        let mut pair = Pair::new(
-            server,
-            client,
-            settings.conditions,
-            settings.seed ^ (connection as u64) << 32,
-        );
+        let seed = settings.seed ^ (connection as u64) << 32;
+        let mut pair = Pair::new(server, client, settings.conditions, seed);
         let mut peers = (None, None);
         loop {
             match pair.next_event(pair.now() + config.timeout) {
@@ -53,6 +50,20 @@ impl Simulated {
             }
         }
     }
+
+    pub fn sender(&self, message: &Message) -> (Side, PeerId) {
+        match message.direction {
+            Direction::Down => (Side::Server, self.peers.0),
+            Direction::Up => (Side::Client, self.peers.1),
+        }
+    }
+}
+
+pub(in crate::measure) fn arriving_at(side: Side) -> Direction {
+    match side {
+        Side::Server => Direction::Up,
+        Side::Client => Direction::Down,
+    }
 }
 
 impl Network for Simulated {
@@ -60,27 +71,14 @@ impl Network for Simulated {
         self.pair.now() - self.opened
     }
 
-    fn send(
-        &mut self,
-        message: &Message,
-        data: &[u8],
-        options: SendOptions,
-    ) -> Result<(), transport::Error> {
-        let (side, peer) = match message.direction {
-            Direction::Down => (Side::Server, self.peers.0),
-            Direction::Up => (Side::Client, self.peers.1),
-        };
-        self.pair.send(side, peer, data, options).map(drop)
+    fn send(&mut self, message: &Message, data: &[u8], options: SendOptions) -> Sent {
+        let (side, peer) = self.sender(message);
+        self.pair.send(side, peer, data, options)
     }
 
     fn next_event(&mut self, until: Duration) -> Result<Option<(usize, Direction, Event)>, Error> {
-        Ok(self
-            .pair
-            .next_event(self.opened + until)
-            .map(|(side, event)| match side {
-                Side::Server => (self.connection, Direction::Up, event),
-                Side::Client => (self.connection, Direction::Down, event),
-            }))
+        let event = self.pair.next_event(self.opened + until);
+        Ok(event.map(|(side, event)| (self.connection, arriving_at(side), event)))
     }
 
     fn stats(&self) -> Vec<EndpointStats> {

@@ -14,7 +14,7 @@ use crate::transport::{Delivery, EndpointStats};
 type Sending = (Duration, u64);
 
 /// A connection, a direction and a channel.
-type Lane = (usize, Direction, Delivery);
+pub type Lane = (usize, Direction, Delivery);
 
 /// The messages of one lane.
 #[derive(Default)]
@@ -27,7 +27,6 @@ struct Flow<'a> {
 
 /// Checks and times the deliveries of a replay, through any transport.
 pub struct DeliveryTracker<'a> {
-    delivery: Delivery,
     expires: bool,
     /// No message arrives sooner.
     least_latency: Duration,
@@ -37,10 +36,9 @@ pub struct DeliveryTracker<'a> {
 }
 
 impl<'a> DeliveryTracker<'a> {
-    /// For messages that are sent this way, may expire or not, and take at least this long.
-    pub fn new(delivery: Delivery, expires: bool, least_latency: Duration) -> Self {
+    /// For messages that may expire or not, and take at least this long.
+    pub fn new(expires: bool, least_latency: Duration) -> Self {
         Self {
-            delivery,
             expires,
             least_latency,
             flows: HashMap::default(),
@@ -49,22 +47,12 @@ impl<'a> DeliveryTracker<'a> {
         }
     }
 
-    /// Returns how many have been sent.
-    pub fn sent(
-        &mut self,
-        connection: usize,
-        direction: Direction,
-        due: Duration,
-        data: &'a [u8],
-    ) -> u64 {
-        self.sent_on((connection, direction, self.delivery), due, data)
-    }
-
     fn may_lose(&self, (_, _, delivery): Lane) -> bool {
         self.expires || !delivery.is_reliable()
     }
 
-    pub(super) fn sent_on(&mut self, lane: Lane, due: Duration, data: &'a [u8]) -> u64 {
+    /// Returns how many have been sent.
+    pub fn sent(&mut self, lane: Lane, due: Duration, data: &'a [u8]) -> u64 {
         self.report.lost_reliable += u64::from(!self.may_lose(lane));
         let flow = self.flows.entry(lane).or_default();
         flow.outstanding
@@ -80,17 +68,7 @@ impl<'a> DeliveryTracker<'a> {
     }
 
     /// Notes an arrival. One that matches nothing outstanding counts as corrupt.
-    pub fn delivered(
-        &mut self,
-        connection: usize,
-        direction: Direction,
-        now: Duration,
-        data: &[u8],
-    ) {
-        self.delivered_on((connection, direction, self.delivery), now, data);
-    }
-
-    pub(super) fn delivered_on(&mut self, lane: Lane, now: Duration, data: &[u8]) {
+    pub fn delivered(&mut self, lane: Lane, now: Duration, data: &[u8]) {
         match self.claim(lane, now, data) {
             Some(due) => self.latencies.push(now.saturating_sub(due)),
             None => self.report.corrupt += 1,
@@ -173,12 +151,13 @@ mod tests {
     use super::*;
 
     fn corrupt(delivery: Delivery, arrivals: &[&[u8]]) -> u64 {
-        let mut tracker = DeliveryTracker::new(delivery, false, Duration::ZERO);
+        let mut tracker = DeliveryTracker::new(false, Duration::ZERO);
+        let lane = (0, Direction::Up, delivery);
         for data in [b"a", b"b"] {
-            tracker.sent(0, Direction::Up, Duration::ZERO, data);
+            tracker.sent(lane, Duration::ZERO, data);
         }
         for data in arrivals {
-            tracker.delivered(0, Direction::Up, Duration::ZERO, data);
+            tracker.delivered(lane, Duration::ZERO, data);
         }
         tracker.report().corrupt
     }
@@ -186,10 +165,11 @@ mod tests {
     #[test]
     fn an_expired_message_does_not_age_a_later_equal_one() {
         let ms = Duration::from_millis;
-        let mut tracker = DeliveryTracker::new(Delivery::ReliableUnordered, true, ms(50));
-        tracker.sent(0, Direction::Up, ms(0), b"a");
-        tracker.sent(0, Direction::Up, ms(9000), b"a");
-        tracker.delivered(0, Direction::Up, ms(9050), b"a");
+        let mut tracker = DeliveryTracker::new(true, ms(50));
+        let lane = (0, Direction::Up, Delivery::ReliableUnordered);
+        tracker.sent(lane, ms(0), b"a");
+        tracker.sent(lane, ms(9000), b"a");
+        tracker.delivered(lane, ms(9050), b"a");
         let report = tracker.report();
         assert_eq!((report.lost, report.latency_ms.max), (1, 50.0));
     }

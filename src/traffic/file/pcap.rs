@@ -19,11 +19,7 @@ pub(super) struct Pcap {
 }
 
 impl Format for Pcap {
-    fn record(
-        &mut self,
-        bytes: &mut [u8],
-        mut visit: impl FnMut(Frame<'_>),
-    ) -> Result<usize, Stop> {
+    fn record(&mut self, bytes: &mut [u8], visit: impl FnOnce(Frame<'_>)) -> Result<usize, Stop> {
         let Some(parser) = &self.parser else {
             for order in [u32::to_le_bytes, u32::to_be_bytes] {
                 if bytes.starts_with(&order(MODIFIED_MAGIC)) {

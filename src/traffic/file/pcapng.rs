@@ -32,11 +32,7 @@ pub(super) struct PcapNg {
 }
 
 impl Format for PcapNg {
-    fn record(
-        &mut self,
-        bytes: &mut [u8],
-        mut visit: impl FnMut(Frame<'_>),
-    ) -> Result<usize, Stop> {
+    fn record(&mut self, bytes: &mut [u8], visit: impl FnOnce(Frame<'_>)) -> Result<usize, Stop> {
         self.mend_description(bytes)?;
         let Some(parser) = &mut self.parser else {
             let (rest, parser) = PcapNgParser::new(bytes)?;

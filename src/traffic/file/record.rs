@@ -21,7 +21,7 @@ pub(super) enum Stop {
 pub(super) trait Format {
     /// Reads the record at the start of `bytes`, visits its frame if it has one, and returns the
     /// record's length.
-    fn record(&mut self, bytes: &mut [u8], visit: impl FnMut(Frame<'_>)) -> Result<usize, Stop>;
+    fn record(&mut self, bytes: &mut [u8], visit: impl FnOnce(Frame<'_>)) -> Result<usize, Stop>;
 }
 
 /// A frame's bytes. Some writers give an original length that is less than what they stored.

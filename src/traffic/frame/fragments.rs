@@ -15,7 +15,7 @@ use crate::traffic::packet::{Mac, Span};
 const REASSEMBLY_TIMEOUT: Duration = Duration::from_secs(30);
 const BUDGET: usize = 4 << 20;
 
-type Key = (IpAddr, IpAddr, Option<[Mac; 2]>, IpNumber, u32);
+type Key = ([IpAddr; 2], Option<[Mac; 2]>, IpNumber, u32);
 
 #[derive(Default)]
 pub(super) struct Fragments {
@@ -67,13 +67,8 @@ impl Fragments {
         if start + length > u16::MAX.into() {
             return Err(Skip::Malformed);
         }
-        let key = (
-            piece.source,
-            piece.destination,
-            piece.macs,
-            piece.next,
-            piece.id,
-        );
+        let ends = [piece.source, piece.destination];
+        let key = (ends, piece.macs, piece.next, piece.id);
         let mut partial = (self.partial.remove(&key))
             .inspect(|old| self.held -= old.memory())
             .filter(|old| {

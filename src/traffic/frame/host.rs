@@ -19,21 +19,16 @@ pub(super) fn loopback(frame: Carried<'_>) -> Result<Carried<'_>, Skip> {
 /// Here and in version 2, bytes past the address's length are not always cleared.
 pub(super) fn linux_cooked(frame: Carried<'_>) -> Result<Carried<'_>, Skip> {
     let header: &[u8; 16] = frame.head()?;
-    let frame = frame
-        .at(&header[..6 + usize::from(header[5].min(8))])
-        .after(16)?;
-    by_ether_type(
-        EtherType(u16::from_be_bytes([header[14], header[15]])),
-        frame,
-    )
+    let frame = frame.at(&header[..6 + usize::from(header[5].min(8))]);
+    let ether_type = EtherType(u16::from_be_bytes([header[14], header[15]]));
+    by_ether_type(ether_type, frame.after(16)?)
 }
 
 pub(super) fn linux_cooked_v2(frame: Carried<'_>) -> Result<Carried<'_>, Skip> {
     let header: &[u8; 20] = frame.head()?;
-    let frame = frame
-        .at(&header[4..12 + usize::from(header[11].min(8))])
-        .after(20)?;
-    by_ether_type(EtherType(u16::from_be_bytes([header[0], header[1]])), frame)
+    let frame = frame.at(&header[4..12 + usize::from(header[11].min(8))]);
+    let ether_type = EtherType(u16::from_be_bytes([header[0], header[1]]));
+    by_ether_type(ether_type, frame.after(20)?)
 }
 
 /// Apple's PKTAP. Returns the link type of the frame after it, and that frame.
@@ -64,16 +59,10 @@ pub(super) fn nflog(frame: Carried<'_>) -> Result<Carried<'_>, Skip> {
         let &[a, b, c, d] = rest.head()?;
         let (length, kind) = (usize::from(number([a, b])).max(4), number([c, d]));
         if kind == PAYLOAD {
-            let mut datagram = rest.after(4)?;
-            datagram.bytes.captured = datagram
-                .bytes
-                .captured
-                .get(..length - 4)
-                .unwrap_or(datagram.bytes.captured);
-            return Ok(Carried {
-                header: 0,
-                ..datagram
-            });
+            let mut rest = rest.after(4)?;
+            let captured = &mut rest.bytes.captured;
+            *captured = captured.get(..length - 4).unwrap_or(captured);
+            return Ok(Carried { header: 0, ..rest });
         }
         if HOOK_OR_DEVICE.contains(&kind) {
             rest = rest.through(rest.bytes.captured.get(..length));

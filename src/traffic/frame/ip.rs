@@ -96,10 +96,7 @@ impl<'a> Datagram<'a> {
             payload,
         };
         let length = usize::from(header.payload_length());
-        Ok((
-            datagram,
-            (length > 0).then_some(header.header_len() + length),
-        ))
+        Ok((datagram, (length > 0).then_some(datagram.headers + length)))
     }
 
     /// Steps over extension headers, up to UDP, TCP, a tunnel or a fragment's data.

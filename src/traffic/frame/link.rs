@@ -43,10 +43,10 @@ pub(super) fn unwrap<'a>(
         276 => host::linux_cooked_v2(frame),
         PPP | 50 => ppp(frame),
         51 => pppoe(frame),
-        105 => return wifi::plain(frame, visit),
-        119 | 163 => return wifi::prism_or_avs(frame, visit),
-        127 => return wifi::radiotap(frame, visit),
-        192 => return wifi::ppi(frame, visit),
+        105 => return wifi::data_frame((frame, false), visit),
+        119 | 163 => return wifi::data_frame((wifi::prism_or_avs(frame)?, false), visit),
+        127 => return wifi::data_frame(wifi::radiotap(frame)?, visit),
+        192 => return wifi::data_frame((wifi::ppi(frame)?, false), visit),
         _ => Err(Skip::UnknownLinkType(link_type)),
     };
     datagram.map(visit)

@@ -134,18 +134,14 @@ impl Dissector {
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = Warning> {
-        let incomplete = self.fragments.incomplete();
-        [
-            (
-                self.unknown,
-                Warning::UnknownLinkType(self.unknown, self.unknown_link_type),
-            ),
-            (self.malformed, Warning::Malformed(self.malformed)),
-            (self.encrypted, Warning::Encrypted(self.encrypted)),
-            (self.duplicates, Warning::Duplicates(self.duplicates)),
-            (incomplete, Warning::MissingFragments(incomplete)),
-        ]
-        .into_iter()
-        .filter_map(|(count, warning)| (count > 0).then_some(warning))
+        let unknown = |count| Warning::UnknownLinkType(count, self.unknown_link_type);
+        let all = [
+            Warning::of(self.unknown, unknown),
+            Warning::of(self.malformed, Warning::Malformed),
+            Warning::of(self.encrypted, Warning::Encrypted),
+            Warning::of(self.duplicates, Warning::Duplicates),
+            Warning::of(self.fragments.incomplete(), Warning::MissingFragments),
+        ];
+        all.into_iter().flatten()
     }
 }

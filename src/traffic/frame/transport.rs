@@ -14,8 +14,8 @@ const TCP_FLAGS_END: usize = 14;
 
 /// A UDP datagram or a TCP segment, as it was captured.
 pub(in crate::traffic) struct Segment<'a> {
-    pub source: Endpoint,
-    pub destination: Endpoint,
+    /// The sender, then the receiver.
+    pub ends: [Endpoint; 2],
     pub tcp: Option<TcpFields>,
     pub arrival: Arrival,
     /// Zero where IPv6 has none.
@@ -41,40 +41,30 @@ impl<'a> Segment<'a> {
         mut arrival: Arrival,
         repeated_after: Option<Duration>,
     ) -> Result<Self, Skip> {
-        let parsed = if ip.next == IpNumber::UDP {
-            udp(ip.payload)
-        } else {
-            tcp(ip.payload)
+        let parsed = match ip.next {
+            IpNumber::UDP => udp(ip.payload),
+            _ => tcp(ip.payload),
         };
-        let Header {
-            ports,
-            length,
-            tcp,
-            whole,
-        } = parsed.ok_or(Skip::Malformed)?;
-        arrival.headers += length;
+        let header = parsed.ok_or(Skip::Malformed)?;
+        arrival.headers += header.length;
+        let end = |side: usize, address| Endpoint {
+            address,
+            port: header.ports[side],
+            mac: ip.macs.map(|macs| macs[side]),
+        };
         Ok(Self {
-            source: Endpoint {
-                address: ip.source,
-                port: ports.0,
-                mac: ip.macs.map(|[source, _]| source),
-            },
-            destination: Endpoint {
-                address: ip.destination,
-                port: ports.1,
-                mac: ip.macs.map(|[_, destination]| destination),
-            },
-            tcp,
+            ends: [end(0, ip.source), end(1, ip.destination)],
+            tcp: header.tcp,
             arrival,
             ip_id: ip.id as u16,
             repeated_after,
-            payload: whole.after(length).ok_or(Skip::Malformed)?,
+            payload: header.whole.after(header.length).ok_or(Skip::Malformed)?,
         })
     }
 }
 
 struct Header<'a> {
-    ports: (u16, u16),
+    ports: [u16; 2],
     length: usize,
     tcp: Option<TcpFields>,
     /// The header and its payload.
@@ -90,9 +80,8 @@ fn udp(bytes: Span<'_>) -> Option<Header<'_>> {
         length if length <= bytes.length => Span::new(bytes.captured, length),
         _ => return None,
     };
-    let ports = (header.source_port(), header.destination_port());
     Some(Header {
-        ports,
+        ports: [header.source_port(), header.destination_port()],
         length: UdpHeader::LEN,
         tcp: None,
         whole,
@@ -116,9 +105,8 @@ fn tcp(whole: Span<'_>) -> Option<Header<'_>> {
         fin: header.fin(),
         rst: header.rst(),
     };
-    let ports = (header.source_port(), header.destination_port());
     Some(Header {
-        ports,
+        ports: [header.source_port(), header.destination_port()],
         length: header.slice().len(),
         tcp: Some(fields),
         whole,

@@ -5,7 +5,7 @@ use etherparse::{IpNumber, UdpHeader};
 use super::carried::Skip;
 use super::ip::Datagram;
 use super::link::{self, ETHERNET, PPP, RAW_IP};
-use crate::traffic::Unread;
+use crate::traffic::Unread::{Control, IpProtocol, Ipsec, Ipx};
 use crate::traffic::packet::Span;
 
 /// Ethernet pads a frame to this length, its check sequence included.
@@ -31,7 +31,7 @@ pub(super) fn open<'a>(ip: &Datagram<'a>) -> Result<Option<(u16, Span<'a>)>, Ski
     let (link_type, header) = match ip.next {
         IpNumber::TCP => return Ok(None),
         IpNumber::UDP => return Ok(over_udp(ip.payload)),
-        IpNumber::GRE => gre(ip.payload.captured).ok_or(Unread::IpProtocol(ip.next.0))?,
+        IpNumber::GRE => gre(ip.payload.captured).ok_or(IpProtocol(ip.next.0))?,
         _ => (RAW_IP, 0),
     };
     let frame = ip.payload.after(header).ok_or(Skip::Malformed)?;
@@ -52,14 +52,9 @@ fn over_udp(udp: Span<'_>) -> Option<(u16, Span<'_>)> {
 
 /// Away from a tunnel's usual port, only an IP datagram that fills the frame is proof enough.
 fn is_frame(link_type: u16, frame: Span<'_>, at_usual_port: bool) -> bool {
-    let is_known = |skip| {
-        matches!(
-            skip,
-            Skip::Encrypted
-                | Skip::Unread(
-                    Unread::Control | Unread::Ipsec | Unread::Ipx | Unread::IpProtocol(_)
-                )
-        )
+    let is_known = |skip| match skip {
+        Skip::Unread(it) => matches!(it, Control | Ipsec | Ipx | IpProtocol(_)),
+        _ => matches!(skip, Skip::Encrypted),
     };
     let mut proven = false;
     let unwrapped = link::unwrap(link_type, frame, 0, &mut |carried| {

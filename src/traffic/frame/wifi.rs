@@ -24,13 +24,6 @@ const AGGREGATE: u8 = 0x80;
 
 const SNAP: &[u8] = &[0xaa, 0xaa, 3];
 
-pub(super) fn plain<'a>(
-    frame: Carried<'a>,
-    visit: &mut impl FnMut(Carried<'a>),
-) -> Result<(), Skip> {
-    data_frame(frame, false, visit)
-}
-
 /// Whether it is a data frame with SNAP after a header of any length. A driver that has decrypted it
 /// may leave the cipher's header in.
 pub(super) fn is_data(frame: Carried<'_>) -> bool {
@@ -42,18 +35,16 @@ pub(super) fn is_data(frame: Carried<'_>) -> bool {
         && (24..=48).step_by(2).any(has_snap)
 }
 
-pub(super) fn radiotap<'a>(
-    frame: Carried<'a>,
-    visit: &mut impl FnMut(Carried<'a>),
-) -> Result<(), Skip> {
+/// The frame after the header, and whether the driver has padded its own header.
+pub(super) fn radiotap(frame: Carried<'_>) -> Result<(Carried<'_>, bool), Skip> {
     let &[_, _, low, high] = frame.head()?;
     let length = u16::from_le_bytes([low, high]).into();
-    let header = frame.bytes.captured.get(..length);
-    let flags = header.and_then(radiotap_flags).ok_or(Skip::Malformed)?;
-    if flags & BAD_CHECKSUM != 0 {
-        return Err(Skip::Malformed);
-    }
-    data_frame(frame.after(length)?, flags & PADDED != 0, visit)
+    let flags = frame.bytes.captured.get(..length).and_then(radiotap_flags);
+    let flags = flags.filter(|flags| flags & BAD_CHECKSUM == 0);
+    Ok((
+        frame.after(length)?,
+        flags.ok_or(Skip::Malformed)? & PADDED != 0,
+    ))
 }
 
 /// The flags follow the presence words and, if it is there, an aligned 8-byte time.
@@ -68,31 +59,22 @@ fn radiotap_flags(header: &[u8]) -> Option<u8> {
 }
 
 /// Some drivers write an AVS header under Prism's link type.
-pub(super) fn prism_or_avs<'a>(
-    frame: Carried<'a>,
-    visit: &mut impl FnMut(Carried<'a>),
-) -> Result<(), Skip> {
-    let length = match *frame.head()? {
+pub(super) fn prism_or_avs(frame: Carried<'_>) -> Result<Carried<'_>, Skip> {
+    frame.after(match *frame.head()? {
         [0x80, 0x21, 0x10, _, _, _, high, low] => u16::from_be_bytes([high, low]).into(),
         _ => 144,
-    };
-    plain(frame.after(length)?, visit)
+    })
 }
 
-pub(super) fn ppi<'a>(frame: Carried<'a>, visit: &mut impl FnMut(Carried<'a>)) -> Result<(), Skip> {
+pub(super) fn ppi(frame: Carried<'_>) -> Result<Carried<'_>, Skip> {
     match *frame.head()? {
-        [_, _, low, high, 105, 0, 0, 0] => {
-            plain(frame.after(u16::from_le_bytes([low, high]).into())?, visit)
-        }
-        [_, _, _, _, low, high, _, _] => {
-            Err(Skip::UnknownLinkType(u16::from_le_bytes([low, high])))
-        }
+        [_, _, low, high, 105, 0, 0, 0] => frame.after(u16::from_le_bytes([low, high]).into()),
+        [.., low, high, _, _] => Err(Skip::UnknownLinkType(u16::from_le_bytes([low, high]))),
     }
 }
 
-fn data_frame<'a>(
-    mut frame: Carried<'a>,
-    padded: bool,
+pub(super) fn data_frame<'a>(
+    (mut frame, padded): (Carried<'a>, bool),
     visit: &mut impl FnMut(Carried<'a>),
 ) -> Result<(), Skip> {
     let &[kind, flags] = frame.head()?;
@@ -103,17 +85,11 @@ fn data_frame<'a>(
         return Err(Skip::Encrypted);
     }
     let header: &[u8; 24] = frame.head()?;
-    frame.radio = Some((
-        u16::from_le_bytes([header[22], header[23]]),
-        flags & RETRY != 0,
-    ));
+    let sequence = u16::from_le_bytes([header[22], header[23]]);
+    frame.radio = Some((sequence, flags & RETRY != 0));
 
     let bytes = frame.bytes.captured;
-    let mut length: usize = if flags & FOUR_ADDRESSES == FOUR_ADDRESSES {
-        30
-    } else {
-        24
-    };
+    let mut length = 24 + 6 * usize::from(flags & FOUR_ADDRESSES == FOUR_ADDRESSES);
     let mut aggregate = false;
     if kind & QOS != 0 {
         aggregate = bytes.get(length).ok_or(Skip::Malformed)? & AGGREGATE != 0;

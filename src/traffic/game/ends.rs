@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 
-use crate::traffic::summary::Connection;
+use crate::traffic::summary::{Connection, is_near};
 use crate::traffic::{Endpoint, Protocol, recorder};
 
 /// Systems give clients ports from here up.
@@ -54,13 +54,11 @@ impl<'a> Ends<'a> {
         let seen_to_open = connection.first.saturating_sub(self.start) > SEEN_TO_OPEN;
         // Only an answer shows that the first packet opened anything.
         let answered = end == 1 && connection.sent[1].packets > 0;
+        let broadcasts = connection.is_multicast() && connection.sent[end].packets > 0;
         let signs = [
             (connection.listener == Some(end as u8), CERTAIN),
             (address == recorder::SERVER, CERTAIN),
-            (
-                connection.is_multicast() && connection.sent[end].packets > 0,
-                CERTAIN,
-            ),
+            (broadcasts, CERTAIN),
             (self.has_other_players(connection, end), 2.0),
             (answered && seen_to_open, 0.9),
             (answered && connection.ends[0].port != port, 0.1),
@@ -69,29 +67,21 @@ impl<'a> Ends<'a> {
             (port < FIRST_EPHEMERAL_PORT, 0.4),
             (port < 1024, 0.25),
         ];
-        let sum: f64 = signs
-            .iter()
-            .filter(|(shows, _)| *shows)
-            .map(|(_, weight)| weight)
-            .sum();
-        sum + sends_more(connection, end)
+        let shown = signs.iter().filter(|(shows, _)| *shows);
+        shown.map(|(_, weight)| weight).sum::<f64>() + sends_more(connection, end)
     }
 
     /// Whether this end talks in the same way to another at the same time. A console also talks to
     /// several from one port, but differently to each, or to one after the other.
     fn has_other_players(&self, connection: &Connection, end: usize) -> bool {
         let this = connection.ends[end];
-        let is_near = |one: u64, other: u64, factor: u64| {
-            one.max(other) <= one.min(other).saturating_mul(factor)
-        };
         let is_alike = |other: &&Connection| {
             let side = usize::from(other.ends[0] != this);
             let together = (other.last.min(connection.last).saturating_add(SEEN_TO_OPEN))
                 .checked_sub(other.first.max(connection.first));
             let alike_way = |way: usize| {
                 let (mine, theirs) = (connection.sent[end ^ way], other.sent[side ^ way]);
-                let means = [mine, theirs].map(|sent| sent.bytes / sent.packets.max(1));
-                is_near(means[0], means[1], 2) && is_near(mine.packets, theirs.packets, 20)
+                mine.has_lengths_like(theirs) && is_near(mine.packets, theirs.packets, 20)
             };
             other.ends[1 - side] != connection.ends[1 - end]
                 && together >= Some((connection.last - connection.first).min(10 * SEEN_TO_OPEN) / 5)

@@ -40,20 +40,15 @@ impl Filter {
 
     /// Says what there is instead.
     pub(super) fn error(&self, connections: &[Connection]) -> Error {
-        let ends = || {
-            connections
-                .iter()
-                .flat_map(|it| it.ends.map(|end| (it, end)))
-        };
-        if let Some(host) = self
-            .host
-            .filter(|host| !ends().any(|(_, end)| host.owns(end)))
-        {
+        let mut ends = connections.iter().flat_map(|it| it.ends);
+        if let Some(host) = self.host.filter(|host| !ends.any(|end| host.owns(end))) {
             return Error::NoSuchHost(host);
         }
         let mut bytes = HashMap::<_, u64>::default();
-        for (connection, end) in ends() {
-            *bytes.entry((end.port, connection.protocol)).or_default() += connection.bytes();
+        for connection in connections {
+            for end in connection.ends {
+                *bytes.entry((end.port, connection.protocol)).or_default() += connection.bytes();
+            }
         }
         let mut ports: Vec<_> = bytes.into_iter().collect();
         ports.sort_unstable_by_key(|&(port, bytes)| (Reverse(bytes), port));

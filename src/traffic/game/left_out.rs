@@ -7,7 +7,7 @@ use crate::traffic::{Ports, Protocol, Reason};
 
 /// The connections of one protocol that were left out for one reason.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
+#[cfg_attr(feature = "measure", derive(serde::Serialize))]
 pub struct LeftOut {
     /// Why.
     pub reason: Reason,

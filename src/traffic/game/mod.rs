@@ -77,8 +77,7 @@ impl Candidate<'_> {
     fn is_like(self, other: Self) -> bool {
         (0..2).all(|way| {
             let sent = [self, other].map(|it| it.connection.sent[it.end ^ way]);
-            let [one, other] = sent.map(|sent| sent.bytes / sent.packets.max(1));
-            one.max(other) <= 2 * one.min(other)
+            sent[0].has_lengths_like(sent[1])
         })
     }
 }
@@ -129,12 +128,10 @@ impl Game {
         let is_guess = main.connection.packets() >= QUERY
             && !main.connection.generated
             && ends.lead(main.connection, main.end) < least_lead;
-        let copies: u64 = copies.iter().map(|it| it.packets()).sum();
         let repeats = taken.iter().flat_map(|it| &it.connection.repeats);
-        let doubtful: u64 = repeats.map(RepeatCounts::doubtful).sum();
         let warnings = [
-            (copies > 0).then_some(Warning::Relayed(copies)),
-            (doubtful > 0).then_some(Warning::Repeated(doubtful)),
+            Warning::of(copies.iter().map(|it| it.packets()).sum(), Warning::Relayed),
+            Warning::of(repeats.map(RepeatCounts::doubtful).sum(), Warning::Repeated),
             offload(&taken),
         ];
         Ok(Self {
@@ -232,12 +229,8 @@ fn second_legs(connections: &[Connection], filter: &Filter) -> HashSet<u64> {
         if before.contains_key(&number) || firsts.contains(&number) {
             let path = std::iter::successors(Some(number), |leg| before.get(leg).copied());
             let (depth, first) = path.take(MAX_LEGS).enumerate().last().unwrap_or_default();
-            legs.push((
-                first,
-                filter.allows(connection) == [false; 2],
-                depth,
-                number,
-            ));
+            let is_refused = filter.allows(connection) == [false; 2];
+            legs.push((first, is_refused, depth, number));
         }
     }
     legs.sort_unstable();
@@ -247,14 +240,11 @@ fn second_legs(connections: &[Connection], filter: &Filter) -> HashSet<u64> {
 
 /// TCP cuts a long message anyway, so there only much merging matters.
 fn offload(taken: &[Candidate<'_>]) -> Option<Warning> {
-    let connections = || taken.iter().map(|it| it.connection);
-    let oversized: u64 = connections().map(|it| it.oversized).sum();
+    let sum = |of: fn(&Connection) -> u64| taken.iter().map(|it| of(it.connection)).sum();
+    let (oversized, packets): (u64, u64) = (sum(|it| it.oversized), sum(Connection::packets));
     let least = match taken.first()?.connection.protocol {
         Protocol::Udp => 1,
-        Protocol::Tcp => connections()
-            .map(Connection::packets)
-            .sum::<u64>()
-            .div_ceil(20),
+        Protocol::Tcp => packets.div_ceil(20),
     };
     (oversized >= least).then_some(Warning::Oversized(oversized))
 }

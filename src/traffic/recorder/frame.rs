@@ -18,22 +18,14 @@ const JUMBO_HEADER: usize = 8;
 
 pub(super) fn length(payload: usize) -> usize {
     let udp = UdpHeader::LEN + payload;
-    Ipv6Header::LEN
-        + udp
-        + if udp > u16::MAX.into() {
-            JUMBO_HEADER
-        } else {
-            0
-        }
+    Ipv6Header::LEN + udp + JUMBO_HEADER * usize::from(udp > u16::MAX.into())
 }
 
 /// A message too long for UDP's length field becomes a jumbogram (RFC 2675).
 pub(super) fn build(message: &Queued, frame: &mut Vec<u8>) {
     let server = (SERVER_ADDRESS.octets(), message.port);
-    let client = (
-        (CLIENT_NETWORK | u128::from(message.connection)).to_be_bytes(),
-        CLIENT_PORT,
-    );
+    let client = CLIENT_NETWORK | u128::from(message.connection);
+    let client = (client.to_be_bytes(), CLIENT_PORT);
     let ((source, source_port), (destination, destination_port)) = match message.direction {
         Direction::Down => (server, client),
         Direction::Up => (client, server),

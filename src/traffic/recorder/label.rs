@@ -1,17 +1,6 @@
 //! What a recording says of a message, besides its bytes.
 
-/// How a game sent a message, which decides how PGTP would code it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Channel {
-    /// It may be lost, or arrive out of order.
-    Unreliable,
-    /// It may be lost, on the channel of this number.
-    UnreliableOrdered(u8),
-    /// It arrives after all earlier ones of this number. Each such channel is a stream of its own.
-    ReliableOrdered(u8),
-    /// It arrives, in any order.
-    ReliableUnordered,
-}
+pub use crate::common::Delivery as Channel;
 
 impl Channel {
     /// A recording has it in IPv6's flow label, where 0 says nothing.

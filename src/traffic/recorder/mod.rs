@@ -167,12 +167,7 @@ impl Recorder {
         time: Duration,
         payload: &[u8],
     ) -> &AtomicU64 {
-        let Self {
-            config,
-            shared,
-            writer,
-            ..
-        } = self;
+        let (config, shared) = (&self.config, &self.shared);
         if payload.len() > MAX_PACKET {
             return &shared.too_long;
         }
@@ -199,7 +194,7 @@ impl Recorder {
             direction,
             payload: payload.into(),
         };
-        match writer.as_ref().map(|(sender, _)| sender.send(queued)) {
+        match self.writer.as_ref().map(|(sender, _)| sender.send(queued)) {
             Some(Ok(())) => &shared.messages,
             _ => &shared.dropped,
         }

@@ -16,74 +16,28 @@
 //! # }
 //! ```
 
+mod series;
 mod settings;
 mod window;
 
-use std::fmt;
 use std::io::{Read, Seek};
 
 use foldhash::HashMap;
 
+use self::series::Tracker;
+pub use self::series::{Series, Subject};
 pub use self::settings::{Layer, Settings};
-use self::window::Counter;
 pub use self::window::Window;
-use super::opacity::{Nature, Probe};
+use super::opacity::Probe;
 use super::{Capture, Endpoint, Error, Flow, Game, HostAddress, Protocol};
 use crate::codec::Direction;
 
 /// Past this many flows, the smaller ones count only in the aggregates.
 pub const MAX_FLOWS: usize = 1000;
-/// The most entries in a [`Series::history`].
-pub const MAX_HISTORY: u64 = 60;
 const DEFAULT_MIN_PACKETS: u64 = 200;
-
-/// Which packets a series is of.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Subject {
-    /// All that a host sent.
-    From(HostAddress),
-    /// All that it got.
-    To(HostAddress),
-    /// One direction of one connection.
-    Flow(Flow),
-}
-
-impl fmt::Display for Subject {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::From(host) => write!(f, "all from {host}"),
-            Self::To(host) => write!(f, "all to {host}"),
-            Self::Flow(flow) => {
-                write!(
-                    f,
-                    "{} {} > {}",
-                    flow.protocol, flow.source, flow.destination
-                )
-            }
-        }
-    }
-}
-
-/// The figures of a flow or an aggregate.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Series {
-    /// What they are of.
-    pub subject: Subject,
-    /// All its packets, of which there is at least one.
-    pub whole: Window,
-    /// Its windows, with neighbours joined until at most [`MAX_HISTORY`] are left. It is kept for
-    /// the aggregates and, where one has several flows, for its busiest. Otherwise it is empty.
-    pub history: Vec<Window>,
-    /// Whether its payloads look encrypted or already compressed.
-    pub opaque: bool,
-    /// Packets that came after one with a later time, and so were given a gap of 0.
-    pub out_of_order: u64,
-}
 
 /// What [`analyse`] found.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Stats {
     /// Whose traffic the aggregates are.
     pub host: HostAddress,
@@ -127,58 +81,36 @@ pub fn analyse<R: Read + Seek>(
 
     capture.read_all(|packet, direction| {
         let length = settings.layer.length(packet);
-        let mut add = |tracker: &mut Tracker| {
-            let Tracker {
-                subject, counter, ..
-            } = tracker;
-            counter.add(packet.time, length, |number, window| {
-                visit(subject, number, window)
-            });
-        };
-        let sides = scope.sides(
-            packet.protocol,
-            [packet.source, packet.destination],
-            direction,
-        );
+        let ends = [packet.source, packet.destination];
+        let sides = scope.sides(packet.protocol, ends, direction);
         for (aggregate, _) in aggregates.iter_mut().zip(sides).filter(|(_, has)| *has) {
-            add(aggregate);
+            aggregate.add(packet.time, length, &mut visit);
         }
         let way = packet.source.precedes(&packet.destination);
         if let Some(&place) = indices.get(&(packet.connection, way)) {
             let (tracker, probe) = &mut followed[place];
-            add(tracker);
+            tracker.add(packet.time, length, &mut visit);
             probe.add(packet.payload);
         }
     })?;
 
-    let natures: Vec<_> = followed
-        .iter()
-        .map(|(_, probe)| {
-            if probe.is_opaque() {
-                Nature::Opaque
-            } else {
-                Nature::Plain
-            }
-        })
-        .collect();
-    let aggregates = aggregates
-        .into_iter()
-        .enumerate()
-        .filter_map(|(side, tracker)| {
-            let members = flows
-                .iter()
-                .zip(&natures)
-                .filter(|(flow, _)| scope.of_flow(flow)[side]);
-            let weighed = members.map(|(flow, &nature)| (flow.totals.bytes, nature));
-            tracker.finish(Nature::of_most(weighed), &mut visit)
-        });
-    let aggregates = aggregates.collect();
-    let followed = followed.into_iter().zip(natures);
-    let flows = followed.filter_map(|((tracker, _), nature)| tracker.finish(nature, &mut visit));
+    let opaque = Vec::from_iter(followed.iter().map(|(_, probe)| probe.is_opaque()));
+    let is_mostly_opaque = |side: usize| {
+        let members = flows
+            .iter()
+            .zip(&opaque)
+            .filter(|it| scope.of_flow(it.0)[side]);
+        let weigh =
+            |(flow, &it): (&Flow, _)| i128::from(flow.totals.bytes) * if it { 1 } else { -1 };
+        members.map(weigh).sum::<i128>() > 0
+    };
+    let mut finish = |(tracker, opaque): (Tracker, _)| tracker.finish(opaque, &mut visit);
+    let aggregates = aggregates.into_iter().zip([0, 1].map(is_mostly_opaque));
+    let followed = followed.into_iter().map(|it| it.0).zip(opaque);
     Ok(Stats {
         host,
-        aggregates,
-        flows: flows.collect(),
+        aggregates: aggregates.filter_map(&mut finish).collect(),
+        flows: followed.filter_map(finish).collect(),
         min_packets,
         below_threshold,
         over_limit,
@@ -231,11 +163,7 @@ fn aggregates(scope: &Scope, flows: &[Flow], settings: &Settings) -> Result<[Tra
 /// Returns the threshold, and the number of flows that it removed.
 fn apply_threshold(flows: &mut Vec<Flow>, settings: &Settings) -> (u64, usize) {
     let reaches = |flow: &Flow| flow.totals.packets >= DEFAULT_MIN_PACKETS;
-    let default = if flows.iter().any(reaches) {
-        DEFAULT_MIN_PACKETS
-    } else {
-        0
-    };
+    let default = DEFAULT_MIN_PACKETS * u64::from(flows.iter().any(reaches));
     let (least, before) = (settings.min_packets.unwrap_or(default), flows.len());
     flows.retain(|flow| flow.totals.packets >= least);
     (least, before - flows.len())
@@ -257,38 +185,4 @@ fn follow(
         (tracker, Probe::new(flow.totals.captured_bytes))
     };
     flows.iter().map(follow).collect()
-}
-
-/// A series while the capture is read.
-struct Tracker {
-    subject: Subject,
-    expected: u64,
-    counter: Counter,
-}
-
-impl Tracker {
-    fn new(subject: Subject, expected: u64, keeps_history: bool, settings: &Settings) -> Self {
-        let windows = expected.div_ceil(settings.window.get());
-        let joined = windows.div_ceil(MAX_HISTORY).max(1);
-        Self {
-            subject,
-            expected,
-            counter: Counter::new(settings, keeps_history.then_some(joined)),
-        }
-    }
-
-    fn finish(
-        mut self,
-        nature: Nature,
-        visit: &mut impl FnMut(&Subject, u64, &Window),
-    ) -> Option<Series> {
-        (self.counter).close(|number, window| visit(&self.subject, number, window));
-        (self.counter.whole.packets > 0).then_some(Series {
-            subject: self.subject,
-            whole: self.counter.whole,
-            history: self.counter.history,
-            opaque: nature == Nature::Opaque,
-            out_of_order: self.counter.out_of_order,
-        })
-    }
 }

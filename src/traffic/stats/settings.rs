@@ -1,9 +1,9 @@
 //! What to analyse, and how.
 
-use std::fmt;
 use std::num::NonZeroU64;
 use std::time::Duration;
 
+use crate::common::named;
 use crate::traffic::{HostAddress, Packet};
 
 /// How to analyse. The defaults are the paper's.
@@ -36,36 +36,25 @@ impl Default for Settings {
     }
 }
 
-/// What a packet's length covers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Layer {
-    /// The UDP or TCP payload.
-    Payload,
-    /// That and the IP and UDP or TCP headers.
-    Ip,
-    /// Those and the link's header, without padding or a check sequence.
-    Frame,
+named! {
+    /// What a packet's length covers.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub enum Layer {
+        /// The UDP or TCP payload.
+        Payload = "payload",
+        /// That and the IP and UDP or TCP headers.
+        Ip = "ip",
+        /// Those and the link's header, without padding or a check sequence.
+        Frame = "frame",
+    }
 }
 
 impl Layer {
-    /// All three, the innermost first.
-    pub const ALL: [Self; 3] = [Self::Payload, Self::Ip, Self::Frame];
-
     pub(super) fn length(self, packet: &Packet<'_>) -> usize {
         match self {
             Self::Payload => packet.length,
             Self::Ip => packet.length + packet.headers,
             Self::Frame => packet.length + packet.headers + packet.link_header,
         }
-    }
-}
-
-impl fmt::Display for Layer {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Payload => "payload",
-            Self::Ip => "ip",
-            Self::Frame => "frame",
-        })
     }
 }

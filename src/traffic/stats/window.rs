@@ -1,4 +1,4 @@
-//! Cuts a run of packets into windows.
+//! The figures of a run of packets.
 
 use std::time::Duration;
 
@@ -7,7 +7,6 @@ use crate::traffic::Histogram;
 
 /// Consecutive packets of a series, or all of them.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Window {
     /// The first one's time, since the Unix epoch.
     pub start: Duration,
@@ -26,7 +25,7 @@ pub struct Window {
 }
 
 impl Window {
-    fn new(settings: &Settings) -> Self {
+    pub(super) fn new(settings: &Settings) -> Self {
         Self {
             start: Duration::ZERO,
             end: Duration::ZERO,
@@ -49,8 +48,22 @@ impl Window {
         Some(8.0 * self.packets_per_second()? * self.bytes as f64 / self.packets as f64)
     }
 
+    pub(super) fn add(&mut self, time: Duration, gap: Option<Duration>, length: usize) {
+        if let Some(gap) = gap {
+            self.gaps.add_time(gap);
+            self.waits = (self.waits.0 + 1, self.waits.1 + gap);
+        }
+        if self.packets == 0 {
+            self.start = time;
+        }
+        self.end = time;
+        self.packets += 1;
+        self.bytes += length as u64;
+        self.lengths.add_length(length);
+    }
+
     /// Adds the window that follows.
-    fn append(&mut self, next: &Self) {
+    pub(super) fn append(&mut self, next: &Self) {
         if self.packets == 0 {
             self.start = next.start;
         }
@@ -62,76 +75,9 @@ impl Window {
         self.waits = (self.waits.0 + next.waits.0, self.waits.1 + next.waits.1);
     }
 
-    fn clear(&mut self) {
+    pub(super) fn clear(&mut self) {
         (self.packets, self.bytes, self.waits) = Default::default();
         self.lengths.clear();
         self.gaps.clear();
-    }
-}
-
-/// The running counts of one series.
-pub(super) struct Counter {
-    size: u64,
-    latest: Option<Duration>,
-    open: Window,
-    closed: u64,
-    /// The windows in each entry of `history`, if one is kept.
-    joined: Option<u64>,
-    pub whole: Window,
-    pub history: Vec<Window>,
-    pub out_of_order: u64,
-}
-
-impl Counter {
-    pub fn new(settings: &Settings, joined: Option<u64>) -> Self {
-        Self {
-            size: settings.window.get(),
-            latest: None,
-            open: Window::new(settings),
-            closed: 0,
-            joined,
-            whole: Window::new(settings),
-            history: Vec::new(),
-            out_of_order: 0,
-        }
-    }
-
-    /// Visits the window, with its number, if this packet fills it.
-    pub fn add(&mut self, time: Duration, length: usize, visit: impl FnOnce(u64, &Window)) {
-        let open = &mut self.open;
-        let now = self.latest.map_or(time, |latest| latest.max(time));
-        self.out_of_order += u64::from(now > time);
-        if let Some(before) = self.latest.replace(now) {
-            open.gaps.add_time(now - before);
-            open.waits = (open.waits.0 + 1, open.waits.1 + (now - before));
-        }
-        if open.packets == 0 {
-            open.start = now;
-        }
-        open.end = now;
-        open.packets += 1;
-        open.bytes += length as u64;
-        open.lengths.add_length(length);
-        if open.packets == self.size {
-            self.close(visit);
-        }
-    }
-
-    /// Ends the open window, unless it is empty.
-    pub fn close(&mut self, visit: impl FnOnce(u64, &Window)) {
-        if self.open.packets == 0 {
-            return;
-        }
-        visit(self.closed, &self.open);
-        self.whole.append(&self.open);
-        match (self.joined, self.history.last_mut()) {
-            (Some(joined), Some(last)) if !self.closed.is_multiple_of(joined) => {
-                last.append(&self.open);
-            }
-            (Some(_), _) => self.history.push(self.open.clone()),
-            (None, _) => {}
-        }
-        self.closed += 1;
-        self.open.clear();
     }
 }

@@ -10,12 +10,13 @@ mod payload;
 mod peer;
 mod stats;
 
+pub use crate::common::Delivery;
 pub use close::{CloseReason, Closed, Farewell};
 pub use error::Error;
 pub use event::Event;
 pub use history::History;
 pub use keys::{Identity, PublicKey, SecretKey, Server, SharedSecret, Trust};
-pub use message::{Delivery, MessageId, SendOptions};
+pub use message::{MessageId, SendOptions};
 pub use payload::Payload;
 pub use peer::{PeerId, PeerInfo, Route};
 pub use stats::{

@@ -2,12 +2,12 @@
 
 use std::collections::VecDeque;
 
-use bytes::BytesMut;
+use bytes::{Bytes, BytesMut};
 
 use super::fifo::KEPT_ENTRIES;
 use crate::transport::{Delivery, Event, MessageId, Payload, PeerId};
 
-/// Messages that are too long to be held in place are written into shared blocks, which are reused once the game has dropped them.
+/// Longer messages are written into shared blocks, which are reused once the game has dropped them.
 const BLOCK: usize = 8 << 10;
 
 /// A short message is filled in where it lies in the queue, which is faster than moving it there.
@@ -59,11 +59,16 @@ impl EventQueue {
             self.blocks[0].reserve(room);
         }
         self.blocks[0].extend_from_slice(bytes);
-        let data = self.blocks[0].split().freeze().into();
+        let data = self.blocks[0].split().freeze();
+        self.push_shared(peer, delivery, data);
+    }
+
+    #[inline]
+    pub fn push_shared(&mut self, peer: PeerId, delivery: Delivery, data: Bytes) {
         self.push(Event::Message {
             peer,
             delivery,
-            data,
+            data: data.into(),
         });
     }
 

@@ -2,9 +2,9 @@
 
 use std::collections::VecDeque;
 
-use super::WINDOW;
 use super::fifo::{Fifo, KEPT_ENTRIES};
 use super::queue::Waiting;
+use super::{WINDOW, charge};
 use crate::transport::compression::Backlog;
 use crate::transport::path::Path;
 use crate::transport::time::{NEVER, Time};
@@ -86,15 +86,8 @@ impl Flight {
     }
 
     #[inline(always)]
-    pub fn push(
-        &mut self,
-        now: Time,
-        path: &Path,
-        message: &Waiting,
-        form: Form,
-        charge: usize,
-        stored: &[u8],
-    ) {
+    pub fn push(&mut self, now: Time, path: &Path, message: &Waiting, form: Form, stored: &[u8]) {
+        let is_last = !matches!(form, Form::First | Form::Middle);
         self.entries.push_back(Entry {
             message: Waiting {
                 length: stored.len(),
@@ -103,7 +96,7 @@ impl Flight {
             form,
             state: State::Sent,
             copies: 1,
-            charge,
+            charge: usize::from(is_last) * charge(message.length),
             given: self.backlog.given,
             position: self.bytes.push(stored),
             first_sent: now,
@@ -131,12 +124,8 @@ impl Flight {
     }
 
     fn find_due(&mut self, from: usize) {
-        let due = |entry: &Entry| matches!(entry.state, State::Lost | State::TimedOut);
-        self.first_due = self
-            .entries
-            .range(from..)
-            .position(due)
-            .map(|offset| from + offset);
+        let is_due = |&at: &usize| matches!(self.entries[at].state, State::Lost | State::TimedOut);
+        self.first_due = (from..self.entries.len()).find(is_due);
     }
 
     /// Acknowledges the first `count` entries, and those at the indices in `selected`, which count
@@ -271,16 +260,14 @@ impl Flight {
         }
         (self.waiting_since, self.timeouts) = (now, self.timeouts.saturating_add(1));
         let mut bytes = 0;
-        for entry in self
-            .entries
-            .iter_mut()
-            .filter(|entry| entry.state == State::Sent)
-        {
+        for entry in &mut self.entries {
             if bytes >= PROBE_BYTES {
                 break;
             }
-            entry.state = State::TimedOut;
-            bytes += entry.message.length + 1;
+            if entry.state == State::Sent {
+                entry.state = State::TimedOut;
+                bytes += entry.message.length + 1;
+            }
         }
     }
 }

@@ -14,7 +14,7 @@ use crate::transport::wire::{Cursor, Form, Lane, put_varint};
 
 /// Cuts one message, compressing each piece only when its turn comes.
 pub(super) struct Cutter {
-    staged: Fifo,
+    pub staged: Fifo,
     /// How much of the message has been staged.
     consumed: usize,
     started: bool,
@@ -66,23 +66,13 @@ impl Cutter {
                 false => packer.max_payload,
             };
             let piece = &data[self.consumed..data.len().min(self.consumed + longest)];
-            let compressed = packer.compressor_for(sending, handling, piece).is_some_and(
-                |compressor| match lane {
-                    Lane::Ordered(channel) => compressor.stream(
-                        &mut sending.turn,
-                        channel,
-                        backlog,
-                        piece,
-                        sending.scratch,
-                    ),
-                    _ => compressor.piece(&mut sending.turn, backlog, piece, sending.scratch),
-                },
-            );
-            self.stage(
-                piece.len(),
-                if compressed { sending.scratch } else { piece },
-                compressed,
-            );
+            let compressed = packer.compress_piece(sending, lane, backlog, handling, piece);
+            let staged = if compressed {
+                &sending.scratch[..]
+            } else {
+                piece
+            };
+            self.stage(piece.len(), staged, compressed);
         }
         let length = self.staged.len().min(packer.max_payload);
         let form = match std::mem::replace(&mut self.started, true) {
@@ -91,10 +81,6 @@ impl Cutter {
             true => Form::Middle,
         };
         (form, length)
-    }
-
-    pub fn staged(&mut self) -> &mut Fifo {
-        &mut self.staged
     }
 }
 

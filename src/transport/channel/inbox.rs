@@ -1,6 +1,7 @@
 //! Everything that one connection receives, and the acknowledgements that it owes.
 
 use super::deferred::{Deferred, Placed};
+use super::find_or_add;
 use super::joiner::Joiner;
 use super::receiver::Receiver;
 use super::unpacker::{Receiving, Rejection, Unpacker};
@@ -210,11 +211,10 @@ impl Inbox {
             number: None,
         };
         if lane.is_reliable() {
-            let index = self.receiver(lane);
-            let Some(sequence) = self.receivers[index]
-                .expected
-                .expand(record.sequence, receiving.stamp)
-            else {
+            let new = || Receiver::new(lane, self.first_number);
+            let index = find_or_add(&mut self.receivers, |it| it.lane == lane, new);
+            let expected = &mut self.receivers[index].expected;
+            let Some(sequence) = expected.expand(record.sequence, receiving.stamp) else {
                 return Ok(None);
             };
             run.reliable = Some((index, sequence));
@@ -230,23 +230,6 @@ impl Inbox {
             }
         }
         Ok(Some(run))
-    }
-
-    #[inline(always)]
-    fn receiver(&mut self, lane: Lane) -> usize {
-        for (index, receiver) in self.receivers.iter().enumerate() {
-            if receiver.lane == lane {
-                return index;
-            }
-        }
-        self.add_receiver(lane)
-    }
-
-    #[cold]
-    fn add_receiver(&mut self, lane: Lane) -> usize {
-        self.receivers.reserve_exact(1);
-        self.receivers.push(Receiver::new(lane, self.first_number));
-        self.receivers.len() - 1
     }
 
     /// When an acknowledgement must leave, even with nothing to ride on.

@@ -85,10 +85,8 @@ impl MessageNumbers {
             self.expected.advance(number + 1, stamp);
         }
         self.accepted.insert(number);
-        self.news = (
-            self.news.0.saturating_add(1),
-            self.news.1.saturating_add(decoded_bytes),
-        );
+        self.news.0 = self.news.0.saturating_add(1);
+        self.news.1 = self.news.1.saturating_add(decoded_bytes);
         if self.news.0 >= WORTH_A_DATAGRAM.0 || self.news.1 >= WORTH_A_DATAGRAM.1 {
             self.ack_at = self.ack_at.min(due);
         }
@@ -112,13 +110,11 @@ impl MessageNumbers {
 
     /// Says whether an unreliable ordered message is the newest of its channel so far.
     pub fn advance_channel(&mut self, channel: u8, number: u64) -> bool {
-        let fresh = self
-            .fresh
-            .get_mut(usize::from(channel))
-            .filter(|fresh| number >= **fresh);
-        fresh
-            .map(|fresh| *fresh = number.saturating_add(1))
-            .is_some()
+        let is_newest = !self.is_stale(channel, number);
+        if is_newest {
+            self.fresh[usize::from(channel)] = number.saturating_add(1);
+        }
+        is_newest
     }
 
     #[inline]
@@ -144,11 +140,8 @@ impl MessageNumbers {
             let accepted = number.is_none_or(|number| self.is_duplicate(number));
             bitmap[bit / 8] |= u8::from(accepted) << (bit % 8);
         }
-        writer.ack(
-            Lane::Unreliable,
-            self.expected.ack(),
-            if bitmap == [0xff] { &[] } else { bitmap },
-        );
+        let bitmap: &[u8] = if bitmap == [0xff] { &[] } else { bitmap };
+        writer.ack(Lane::Unreliable, self.expected.ack(), bitmap);
         self.receipts_from[0] = u64::MAX;
         self.receipts_from.rotate_left(1);
         (self.news, self.last_acknowledged) = ((0, 0), end);

@@ -26,7 +26,7 @@ mod unreliable;
 pub(crate) use event_queue::EventQueue;
 pub(crate) use inbox::Inbox;
 pub(crate) use lane::{PeerLimits, lane_for};
-pub(crate) use numbering::Stamp;
+pub(crate) use numbering::{Acking, Stamp};
 pub(crate) use outbox::Outbox;
 pub(crate) use packer::Sending;
 pub(crate) use send_budget::SendBudget;
@@ -46,4 +46,20 @@ type PartSet = bitvec::array::BitArray<[u8; 32]>;
 /// What a message counts against a budget: even an empty one takes memory.
 pub(crate) fn charge(length: usize) -> usize {
     length + 64
+}
+
+/// The index of a lane in a short list. One is added when first used, with no spare room.
+#[inline(always)]
+fn find_or_add<T>(
+    lanes: &mut Vec<T>,
+    is_it: impl Fn(&T) -> bool,
+    new: impl FnOnce() -> T,
+) -> usize {
+    #[cold]
+    fn add<T>(lanes: &mut Vec<T>, new: impl FnOnce() -> T) -> usize {
+        lanes.reserve_exact(1);
+        lanes.push(new());
+        lanes.len() - 1
+    }
+    (lanes.iter().position(is_it)).unwrap_or_else(|| add(lanes, new))
 }

@@ -5,6 +5,7 @@
 //! behind, and refuses the width in a datagram that four steps may have overtaken. On a sealed
 //! connection the datagram counter shows that exactly. On a plain one, a clock stands in for it.
 
+use crate::transport::path::Path;
 use crate::transport::time::{SECOND, Time};
 use crate::transport::wire::{Number, Truncated, Width};
 
@@ -16,6 +17,15 @@ const MAX_REORDERING: Time = 30 * SECOND;
 pub(crate) enum Stamp {
     Sealed { counter: u64, highest: u64 },
     Plain { now: Time },
+}
+
+/// What the connection lends to its outbox for one datagram's acknowledgements.
+pub(crate) struct Acking<'a> {
+    pub now: Time,
+    pub stamp: Stamp,
+    pub path: &'a mut Path,
+    /// A datagram counter that the peer is known to have passed.
+    pub confirmed: &'a mut u64,
 }
 
 /// For each narrow width, the stamp that a datagram needs because of each of the last four steps.
@@ -118,15 +128,9 @@ impl Issued {
         width
     }
 
-    /// Expands an acknowledgement and moves `base` up to it. Raises `confirmed` to a datagram
-    /// counter that the peer is now known to have passed.
-    pub fn acknowledge(
-        &mut self,
-        ack: Truncated,
-        stamp: Stamp,
-        confirmed: &mut u64,
-    ) -> Option<u64> {
-        let value = ack.expand(self.base, 4);
+    /// Expands an acknowledgement and moves `base` up to it.
+    pub fn acknowledge(&mut self, ack: Truncated, acking: &mut Acking) -> Option<u64> {
+        let (value, stamp) = (ack.expand(self.base, 4), acking.stamp);
         if value > self.next || !self.acks.admits(ack.width, self.base, stamp) {
             return None;
         }
@@ -134,7 +138,7 @@ impl Issued {
             self.acks.advance(self.base, value, stamp);
             self.base = value;
             if let Some((_, counter)) = self.witness.take_if(|(number, _)| *number < value) {
-                *confirmed = counter.max(*confirmed);
+                *acking.confirmed = counter.max(*acking.confirmed);
             }
         }
         Some(value)

@@ -2,12 +2,12 @@
 
 use super::lane::{PeerLimits, lane_for};
 use super::message_numbers::{acknowledged_numbers, with_implied_bitmap};
-use super::numbering::Stamp;
+use super::numbering::Acking;
 use super::packer::{Packer, Sending};
 use super::queue::{Rank, Waiting};
 use super::sender::Sender;
-use super::unreliable::{Congestion, Sent, Unreliable};
-use super::{DATAGRAM_OVERHEAD, RESERVE, SendBudget, charge};
+use super::unreliable::{Congestion, Receipts, Sent, Unreliable};
+use super::{DATAGRAM_OVERHEAD, RESERVE, SendBudget, charge, find_or_add};
 use crate::transport::compression::Compressor;
 use crate::transport::path::Path;
 use crate::transport::rate::Load;
@@ -165,19 +165,9 @@ impl Outbox {
 
     #[inline(always)]
     fn sender(&mut self, lane: Lane) -> usize {
-        self.reliable
-            .iter()
-            .position(|sender| sender.lane == lane)
-            .unwrap_or_else(|| {
-                self.reliable.reserve_exact(1);
-                self.reliable.push(Sender::new(
-                    lane,
-                    self.first_number,
-                    self.sealed,
-                    self.limits.parameters.window as usize,
-                ));
-                self.reliable.len() - 1
-            })
+        let window = self.limits.parameters.window as usize;
+        let new = || Sender::new(lane, self.first_number, self.sealed, window);
+        find_or_add(&mut self.reliable, |sender| sender.lane == lane, new)
     }
 
     /// Highest priority first, then first come, among the lanes whose window is open.
@@ -215,7 +205,7 @@ impl Outbox {
                 senders.any(|it| it.lane == Lane::Oversize(priority) && !it.queue.is_empty())
             };
             self.unreliable
-                .review((now, path), congestion(), drops, is_busy);
+                .review(now, path, congestion(), drops, is_busy);
         }
         let mut repeats_due = false;
         for sender in &mut self.reliable {
@@ -250,7 +240,7 @@ impl Outbox {
     #[inline(never)]
     pub fn abandon_unreliable(&mut self, now: Time, path: &Path, all: bool, drops: &mut Drops) {
         self.packer.drop_unreliable();
-        self.unreliable.abandon((now, path), all, drops);
+        self.unreliable.abandon(now, path, all, drops);
     }
 
     /// Does not hold the time so far against the peer, which had asked for a pause.
@@ -298,7 +288,7 @@ impl Outbox {
 
     /// Whether everything has been sent, and acknowledged where it needs to be.
     pub fn is_idle(&self) -> bool {
-        self.charge() == 0 && !self.packer.is_full() && !self.unreliable.awaits_receipts()
+        self.charge() == 0 && !self.packer.is_full() && self.unreliable.common.receipts.is_empty()
     }
 
     /// Fills the rest of a datagram, and says how many of its bytes are bulk.
@@ -346,46 +336,34 @@ impl Outbox {
 
     /// Says whether the acknowledgement could be placed.
     #[inline(never)]
-    pub fn acknowledge(
-        &mut self,
-        now: Time,
-        stamp: Stamp,
-        ack: &Ack,
-        path: &mut Path,
-        confirmed: &mut u64,
-    ) -> bool {
+    pub fn acknowledge(&mut self, ack: &Ack, acking: &mut Acking) -> bool {
         if ack.lane.is_reliable() {
-            let sender = self
-                .reliable
-                .iter_mut()
-                .find(|sender| sender.lane == ack.lane);
-            return sender
-                .is_some_and(|sender| sender.acknowledge(now, stamp, ack, path, confirmed));
+            let sender = self.reliable.iter_mut().find(|it| it.lane == ack.lane);
+            return sender.is_some_and(|sender| sender.acknowledge(ack, acking));
         }
         if ack.lane == Lane::Parts {
             self.unreliable.acknowledge_parts(ack);
             return true;
         }
-        let Some(end) = (self.packer.numbers).acknowledge(ack.number, stamp, confirmed) else {
+        let Some(end) = self.packer.numbers.acknowledge(ack.number, acking) else {
             return false;
         };
         let ack = with_implied_bitmap(ack);
-        self.unreliable.acknowledge_numbers(now, end, &ack);
+        self.receipts().acknowledge(acking.now, end, &ack);
         if let Some(compressor) = &mut self.packer.compressor {
             acknowledged_numbers(end, &ack).for_each(|number| compressor.acknowledge(number));
         }
         true
     }
 
-    /// When [`receipts`](Self::receipts) may have some.
+    /// When there may be a receipt to give.
     #[inline]
     pub fn receipts_at(&self) -> Time {
-        self.unreliable.receipts_at()
+        self.unreliable.common.receipts.timer
     }
 
-    /// Which messages are now known to have arrived, or given up on.
-    pub fn receipts(&mut self, now: Time) -> Vec<(MessageId, bool)> {
-        self.unreliable.receipts(now)
+    pub fn receipts(&mut self) -> &mut Receipts {
+        &mut self.unreliable.common.receipts
     }
 
     /// All the receipts that are still owed, just before it is discarded.

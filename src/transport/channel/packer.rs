@@ -7,11 +7,11 @@ use super::queue::Waiting;
 use crate::codec::Direction;
 use crate::transport::Stats;
 use crate::transport::api::message::Handling;
-use crate::transport::compression::{Compressor, Turn, longest_input};
+use crate::transport::compression::{Backlog, Compressor, Turn, longest_input};
 use crate::transport::path::Path;
 use crate::transport::rate::Load;
 use crate::transport::time::Time;
-use crate::transport::wire::{Form, Kind, Lane, Number, Outgoing, Writer};
+use crate::transport::wire::{Form, Lane, Number, Outgoing, Writer};
 
 /// How much an `acked` codec may add to a message that needs parts anyway.
 const GROWTH: usize = 16;
@@ -58,13 +58,12 @@ impl Packer {
         first: u64,
         sealed: bool,
     ) -> Self {
-        let numbers = Issued::new(first, sealed);
         Self {
             max_payload: usize::from(limits.parameters.max_datagram) - DATAGRAM_OVERHEAD,
             longest_piece: longest_input(limits.direction, true),
             longest_unreliable: longest_input(limits.direction, false),
             compressor,
-            numbers,
+            numbers: Issued::new(first, sealed),
             carried: None,
             carried_payload: Vec::new(),
         }
@@ -118,17 +117,23 @@ impl Packer {
         }
     }
 
-    /// The compressor, if it is to see this piece of a reliable message.
-    pub fn compressor_for(
+    /// Says whether this piece of a reliable message is now compressed in `scratch`.
+    #[inline]
+    pub fn compress_piece(
         &mut self,
-        sending: &Sending,
+        sending: &mut Sending,
+        lane: Lane,
+        backlog: &mut Backlog,
         handling: Handling,
         data: &[u8],
-    ) -> Option<&mut Compressor> {
-        let longest = self.longest_piece(sending);
-        self.compressor
-            .as_deref_mut()
-            .filter(|_| is_compressible(handling, data, longest))
+    ) -> bool {
+        let wanted = is_compressible(handling, data, self.longest_piece(sending));
+        let (turn, out) = (&mut sending.turn, &mut *sending.scratch);
+        match (self.compressor.as_deref_mut().filter(|_| wanted), lane) {
+            (Some(it), Lane::Ordered(channel)) => it.stream(turn, channel, backlog, data, out),
+            (Some(it), _) => it.piece(turn, backlog, data, out),
+            (None, _) => false,
+        }
     }
 
     /// Makes the record of a message that is not reliable ordered. Unless its form is raw, the
@@ -161,11 +166,7 @@ impl Packer {
             number = Some(self.numbers.issue(now, counter));
         }
         Outgoing {
-            kind: Kind {
-                lane,
-                form,
-                priority: message.priority,
-            },
+            kind: lane.kind(form, message.priority),
             sequence,
             number: number.unwrap_or_default(),
         }

@@ -49,12 +49,8 @@ impl Receiver {
     }
 
     pub fn held(&self) -> usize {
-        self.held_bytes
-            + self.slots.len() * size_of::<Slot>()
-            + self
-                .reassembly
-                .as_ref()
-                .map_or(0, |reassembly| reassembly.held())
+        let joining = self.reassembly.as_deref().map_or(0, Reassembly::held);
+        self.held_bytes + self.slots.len() * size_of::<Slot>() + joining
     }
 
     /// Frees what waits for other records, once none will come.
@@ -82,11 +78,7 @@ impl Receiver {
         };
         let Some(offset) = offset.filter(is_new) else {
             receiving.stats.drops.duplicate += 1;
-            self.ack_at = self.ack_at.min(if record.timed_out {
-                now
-            } else {
-                now + unpacker.ack_delay()
-            });
+            self.owe_ack(now, unpacker, record.timed_out);
             return Ok(());
         };
         let window = unpacker.parameters.window as usize;
@@ -100,17 +92,13 @@ impl Receiver {
         let at_once = form.is_whole()
             && (matches!(self.lane, Lane::Unordered(_))
                 || offset == 0 && (form.is_raw() || unpacker.may_decode(receiving, payload.len())));
-        if at_once && !unpacker.whole(receiving, self.lane, form, record.number, payload)? {
+        if at_once && !unpacker.whole(receiving, record)? {
             return Ok(());
         }
         self.news = (self.news.0 + 1, self.news.1 + payload.len());
         let gap = offset > 0 || !self.slots.is_empty();
         let urgent = gap || self.news.0 >= ACK_EVERY || self.news.1 >= window / 8;
-        self.ack_at = self.ack_at.min(if urgent {
-            now
-        } else {
-            now + unpacker.ack_delay()
-        });
+        self.owe_ack(now, unpacker, urgent);
         if at_once && !gap {
             self.expected
                 .advance(self.expected.next + 1, receiving.stamp);
@@ -125,6 +113,12 @@ impl Receiver {
             0 => self.release(unpacker, receiving),
             _ => Ok(()),
         }
+    }
+
+    #[inline(always)]
+    fn owe_ack(&mut self, now: Time, unpacker: &Unpacker, at_once: bool) {
+        let delay = if at_once { 0 } else { unpacker.ack_delay() };
+        self.ack_at = self.ack_at.min(now + delay);
     }
 
     fn hold(&mut self, offset: usize, slot: Slot) {
@@ -146,7 +140,7 @@ impl Receiver {
         let before = self.expected.next;
         self.release(unpacker, receiving)?;
         if self.expected.next > before {
-            self.ack_at = self.ack_at.min(receiving.now);
+            self.owe_ack(receiving.now, unpacker, true);
         }
         Ok(())
     }
@@ -172,7 +166,14 @@ impl Receiver {
             if let Some(Slot::Held(form, payload)) = self.slots.pop_front() {
                 self.held_bytes -= payload.len();
                 if form.is_whole() {
-                    unpacker.whole(receiving, self.lane, form, None, &payload)?;
+                    let record = Placed {
+                        kind: self.lane.kind(form, 0),
+                        reliable: None,
+                        number: None,
+                        timed_out: false,
+                        payload: &payload,
+                    };
+                    unpacker.whole(receiving, &record)?;
                 } else if !self.fragment(unpacker, receiving, form, &payload)? {
                     // The reassembly has its bytes.
                     let rest = if form == Form::Last {

@@ -3,13 +3,12 @@
 use super::charge;
 use super::flight::{Entry, Flight, State};
 use super::fragments::Cutter;
-use super::numbering::{Issued, Stamp};
+use super::numbering::{Acking, Issued};
 use super::packer::{Packer, Sending, raw_form};
 use super::queue::{Class, Queue, Rank, Waiting};
-use crate::transport::path::Path;
 use crate::transport::rate::{LIGHT, Load};
 use crate::transport::time::{MILLISECOND, NEVER, Time};
-use crate::transport::wire::{Ack, Form, Kind, Lane, Number, Outgoing, Width};
+use crate::transport::wire::{Ack, Form, Lane, Number, Outgoing, Width};
 
 /// Repeats are for a trickle of small messages. In bulk, they would feed the congestion.
 const MAX_REPEATED_FLIGHT: usize = 8 << 10;
@@ -176,20 +175,10 @@ impl Sender {
         }
         // The receiver holds some of its fragments, and must be told to free them.
         let sequence = self.numbers.issue(sending.now, sending.counter);
-        self.flight.push(
-            sending.now,
-            sending.path,
-            &message,
-            Form::Skip,
-            charge(message.length),
-            &[],
-        );
-        packer.put(
-            &mut sending.writer,
-            record(self.lane, Form::Skip, &message, sequence),
-            &[],
-            NEVER,
-        );
+        self.flight
+            .push(sending.now, sending.path, &message, Form::Skip, &[]);
+        let record = Outgoing::new(self.lane.kind(Form::Skip, message.priority), sequence);
+        packer.put(&mut sending.writer, record, &[], NEVER);
     }
 
     /// Sends the head of the queue in one record, or starts to cut it.
@@ -198,23 +187,9 @@ impl Sender {
         let Some((message, data)) = self.queue.front() else {
             return;
         };
-        let Sending {
-            now, counter, path, ..
-        } = *sending;
-        let compressed = match self.lane {
-            Lane::Ordered(channel) => packer
-                .compressor_for(sending, message.handling, data)
-                .is_some_and(|compressor| {
-                    compressor.stream(
-                        &mut sending.turn,
-                        channel,
-                        &mut self.flight.backlog,
-                        data,
-                        sending.scratch,
-                    )
-                }),
-            _ => false,
-        };
+        let (now, backlog) = (sending.now, &mut self.flight.backlog);
+        let compressed = matches!(self.lane, Lane::Ordered(_))
+            && packer.compress_piece(sending, self.lane, backlog, message.handling, data);
         let (form, stored) = match compressed {
             true => (Form::Compressed, &sending.scratch[..]),
             false => (raw_form(message.handling), data),
@@ -223,11 +198,13 @@ impl Sender {
             self.cutter = Some(Cutter::new(&message, compressed.then_some(stored)));
             return;
         }
-        let sequence = self.numbers.issue(now, counter);
-        self.flight
-            .push(now, path, &message, form, charge(message.length), stored);
+        let sequence = self.numbers.issue(now, sending.counter);
+        self.flight.push(now, sending.path, &message, form, stored);
         if let Lane::Ordered(channel) = self.lane {
-            let record = record(Lane::Ordered(channel), form, &message, sequence);
+            let record = Outgoing::new(
+                Lane::Ordered(channel).kind(form, message.priority),
+                sequence,
+            );
             packer.put(&mut sending.writer, record, stored, NEVER);
         } else {
             packer.put_whole(sending, self.lane, sequence, &message, data);
@@ -243,28 +220,13 @@ impl Sender {
         let backlog = &mut self.flight.backlog;
         let (form, length) =
             cutter.prepare(packer, sending, self.lane, backlog, message.handling, data);
-        let fragment = cutter.staged().front(length);
+        let fragment = cutter.staged.front(length);
         let sequence = self.numbers.issue(sending.now, sending.counter);
-        let released = if form == Form::Last {
-            charge(message.length)
-        } else {
-            0
-        };
-        self.flight.push(
-            sending.now,
-            sending.path,
-            &message,
-            form,
-            released,
-            fragment,
-        );
-        packer.put(
-            &mut sending.writer,
-            record(self.lane, form, &message, sequence),
-            fragment,
-            NEVER,
-        );
-        cutter.staged().release(length);
+        self.flight
+            .push(sending.now, sending.path, &message, form, fragment);
+        let record = Outgoing::new(self.lane.kind(form, message.priority), sequence);
+        packer.put(&mut sending.writer, record, fragment, NEVER);
+        cutter.staged.release(length);
         if form == Form::Last {
             self.cutter = None;
             self.pop();
@@ -278,27 +240,18 @@ impl Sender {
             entry.form = Form::Skip;
             sending.stats.drops.expired += 1;
         }
-        let Entry {
-            message,
-            form,
-            state,
-            position,
-            ..
-        } = *entry;
+        let Entry { message, form, .. } = *entry;
         // The long width is never refused, and asks for an acknowledgement at once.
-        let width = if state == State::TimedOut {
-            Width::Long
-        } else {
-            self.numbers.width(sending.now)
+        let width = match entry.state {
+            State::TimedOut => Width::Long,
+            _ => self.numbers.width(sending.now),
         };
         let sequence = Number {
             value: self.numbers.base + index as u64,
             width,
         };
-        let (record, stored) = (
-            record(self.lane, form, &message, sequence),
-            self.flight.bytes.get(position, message.length),
-        );
+        let record = Outgoing::new(self.lane.kind(form, message.priority), sequence);
+        let stored = self.flight.bytes.get(entry.position, message.length);
         match self.lane {
             _ if form == Form::Skip => packer.put(&mut sending.writer, record, &[], NEVER),
             Lane::Unordered(_) if form.is_whole() => {
@@ -329,13 +282,10 @@ impl Sender {
         for index in count.saturating_sub(MAX_REPEATED_RECORDS)..count {
             let entry = &self.flight.entries[index];
             let length = entry.message.length;
-            let wanted =
-                |entry: &Entry| entry.state == State::Sent && entry.copies < sending.copies;
-            if !wanted(entry)
-                || !entry.form.is_whole()
-                || entry.message.expiry <= now
-                || length > REPEAT_BUDGET
-            {
+            let wanted = entry.state == State::Sent
+                && entry.copies < sending.copies
+                && entry.form.is_whole();
+            if !wanted || entry.message.expiry <= now || length > REPEAT_BUDGET {
                 continue;
             }
             let fits = length <= budget && length + Outgoing::OVERHEAD <= sending.writer.room();
@@ -351,16 +301,9 @@ impl Sender {
     }
 
     /// Says whether the acknowledgement could be placed.
-    pub fn acknowledge(
-        &mut self,
-        now: Time,
-        stamp: Stamp,
-        ack: &Ack,
-        path: &mut Path,
-        confirmed: &mut u64,
-    ) -> bool {
+    pub fn acknowledge(&mut self, ack: &Ack, acking: &mut Acking) -> bool {
         let base = self.numbers.base;
-        let Some(next) = self.numbers.acknowledge(ack.number, stamp, confirmed) else {
+        let Some(next) = self.numbers.acknowledge(ack.number, acking) else {
             return false;
         };
         let new_base = self.numbers.base;
@@ -368,9 +311,8 @@ impl Sender {
             .ones()
             .filter_map(|bit| (next + 1 + bit).checked_sub(new_base));
         let selected = selected.map(|index| index as usize);
-        self.charge -= self
-            .flight
-            .acknowledge(now, path, (new_base - base) as usize, selected);
+        let count = (new_base - base) as usize;
+        self.charge -= (self.flight).acknowledge(acking.now, acking.path, count, selected);
         if self.flight.entries.is_empty() {
             self.repeat_at = NEVER;
         }
@@ -387,17 +329,5 @@ impl Sender {
         in_flight
             .map(|entry| entry.message.id)
             .chain(self.queue.iter().map(|message| message.id))
-    }
-}
-
-fn record(lane: Lane, form: Form, message: &Waiting, sequence: Number) -> Outgoing {
-    Outgoing {
-        kind: Kind {
-            lane,
-            form,
-            priority: message.priority,
-        },
-        sequence,
-        number: Number::default(),
     }
 }

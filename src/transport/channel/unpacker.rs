@@ -15,7 +15,7 @@ use crate::codec::Direction;
 use crate::transport::compression::{Budget, Context, Decompressor, longest_input};
 use crate::transport::time::{MILLISECOND, Time};
 use crate::transport::wire::{Form, Lane, Malformed, Parameters};
-use crate::transport::{Config, Delivery, Event, PeerId, Stats};
+use crate::transport::{Config, Delivery, PeerId, Stats};
 
 /// Which messages the game takes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -169,18 +169,14 @@ impl Unpacker {
         receiving: &mut Receiving,
         record: &Placed,
     ) -> Result<(), Rejection> {
-        let (lane, form, drops) = (
-            record.kind.lane,
-            record.kind.form,
-            &mut receiving.stats.drops,
-        );
+        let drops = &mut receiving.stats.drops;
         if let Some(number) = record.number {
             if self.numbers.is_duplicate(number) {
                 drops.duplicate += 1;
                 return Ok(());
             }
             // It must not be acknowledged, or its receipt would say that the game has it.
-            if let Lane::Tracked(channel @ 1..) = lane
+            if let Lane::Tracked(channel @ 1..) = record.kind.lane
                 && self.numbers.is_stale(channel - 1, number)
             {
                 drops.stale += 1;
@@ -189,40 +185,25 @@ impl Unpacker {
         }
         if receiving.intake != Intake::All {
             drops.unread += 1;
-        } else if self.admits(receiving, form, false) {
-            self.whole(receiving, lane, form, record.number, record.payload)?;
+        } else if self.admits(receiving, record.kind.form, false) {
+            self.whole(receiving, record)?;
         }
         Ok(())
     }
 
-    /// Handles a whole message, and says whether it may be acknowledged. `number` is its message
-    /// number, if it has one.
+    /// Handles a whole message, and says whether it may be acknowledged.
     #[inline(always)]
-    pub fn whole(
-        &mut self,
-        receiving: &mut Receiving,
-        lane: Lane,
-        form: Form,
-        number: Option<u64>,
-        payload: &[u8],
-    ) -> Result<bool, Rejection> {
-        if !form.is_raw() {
-            return self.whole_compressed(receiving, lane, form, number, payload);
+    pub fn whole(&mut self, receiving: &mut Receiving, record: &Placed) -> Result<bool, Rejection> {
+        match record.kind.form.is_raw() {
+            true => self.accept(receiving, record).map(|()| true),
+            false => self.decompress(receiving, *record),
         }
-        self.accept(receiving, lane, form, number, payload)?;
-        Ok(true)
     }
 
     #[inline(never)]
-    fn whole_compressed(
-        &mut self,
-        receiving: &mut Receiving,
-        lane: Lane,
-        form: Form,
-        number: Option<u64>,
-        payload: &[u8],
-    ) -> Result<bool, Rejection> {
-        let context = match (form, number) {
+    fn decompress(&mut self, receiving: &mut Receiving, record: Placed) -> Result<bool, Rejection> {
+        let (lane, form, payload) = (record.kind.lane, record.kind.form, record.payload);
+        let context = match (form, record.number) {
             (Form::Acked, Some(number)) if self.parameters.history.covers(delivery_on(lane)) => {
                 Some(Context::Acked { number })
             }
@@ -231,10 +212,8 @@ impl Unpacker {
         };
         let length = context.and_then(|context| self.decode(receiving, lane, context, payload));
         let scratch = std::mem::take(receiving.scratch);
-        let outcome = match length {
-            Some(length) => self
-                .accept(receiving, lane, form, number, &scratch[..length])
-                .map(|()| true),
+        let outcome = match length.map(|length| &scratch[..length]) {
+            Some(payload) => (self.accept(receiving, &Placed { payload, ..record })).map(|()| true),
             // Only `acked` can fail between honest ends, and its resend is encoded afresh.
             None if lane.is_reliable() && form != Form::Acked => Err(Rejection::UNDECODABLE),
             None => {
@@ -248,37 +227,19 @@ impl Unpacker {
 
     /// Takes a whole message that was raw or has been decoded.
     #[inline(always)]
-    fn accept(
-        &mut self,
-        receiving: &mut Receiving,
-        lane: Lane,
-        form: Form,
-        number: Option<u64>,
-        data: &[u8],
-    ) -> Result<(), Rejection> {
-        let delivery = delivery_on(lane);
-        if let Some(number) = number {
+    fn accept(&mut self, receiving: &mut Receiving, record: &Placed) -> Result<(), Rejection> {
+        let (lane, form, data) = (record.kind.lane, record.kind.form, record.payload);
+        if let Some(number) = record.number {
             let history = if form == Form::Acked { data.len() } else { 0 };
-            self.numbers.accept(
-                number,
-                receiving.stamp,
-                history,
-                receiving.now + self.ack_delay(),
-            );
+            let due = receiving.now + self.ack_delay();
+            self.numbers.accept(number, receiving.stamp, history, due);
             if let Lane::Tracked(_) = lane {
                 self.numbers.owe_receipt(receiving.now, number);
             }
         }
-        if self.count(
-            receiving,
-            delivery,
-            number.unwrap_or(0),
-            form == Form::Secret,
-            data,
-        )? {
-            receiving
-                .events
-                .push_message(receiving.peer, delivery, data);
+        let (delivery, number) = (delivery_on(lane), record.number.unwrap_or(0));
+        if self.count(receiving, delivery, number, form == Form::Secret, data)? {
+            (receiving.events).push_message(receiving.peer, delivery, data);
         }
         Ok(())
     }
@@ -309,12 +270,7 @@ impl Unpacker {
             _ => (Delivery::ReliableUnordered, 0),
         };
         if self.count(receiving, delivery, number, secret, &data)? {
-            let peer = receiving.peer;
-            receiving.events.push(Event::Message {
-                peer,
-                delivery,
-                data: data.into(),
-            });
+            receiving.events.push_shared(receiving.peer, delivery, data);
         }
         Ok(())
     }
@@ -339,23 +295,14 @@ impl Unpacker {
             return Ok(false);
         }
         // Filling a gap releases all that was held behind it, whatever is unread by then.
-        if self
-            .unread
-            .checked_sub(receiving.config.limits.max_unread)
-            .is_some_and(|over| over > self.budget())
-        {
+        if (self.unread).saturating_sub(receiving.config.limits.max_unread) > self.budget() {
             return Err(Rejection::OVER_BUDGET);
         }
         self.unread += charge(data.len());
         receiving.stats.received.count_message(data.len());
         if let Some(tap) = receiving.config.tap.as_ref().filter(|_| !secret) {
-            tap.message(
-                receiving.peer,
-                receiving.direction,
-                Duration::from_nanos(receiving.now),
-                delivery,
-                data,
-            );
+            let now = Duration::from_nanos(receiving.now);
+            tap.message(receiving.peer, receiving.direction, now, delivery, data);
         }
         Ok(true)
     }

@@ -13,27 +13,30 @@ use crate::transport::time::{MILLISECOND, NEVER, RateLimit, SECOND, Time};
 
 /// One call does as much as the rate allows in this time.
 const BURST: Time = 8 * MILLISECOND;
-/// An endpoint that is polled once a tick may do a tick's worth, up to this, for so long after it was
-/// seen to be.
-const TICK: (Time, Time) = (50 * MILLISECOND, 10 * SECOND);
+/// An endpoint that is polled once a tick may do a tick's worth, up to this.
+const LONGEST_TICK: Time = 50 * MILLISECOND;
+/// For how long after it was seen to be polled so.
+const TICK_MEMORY: Time = 10 * SECOND;
 /// How far a light peer may overdraw: about what the slowest piece of a heavy one takes.
 const OVERDRAFT: Time = 11 * MILLISECOND;
 /// A light peer's past work, beyond its small messages, is under this.
 const LIGHT_WORK: f64 = 2048.0;
 /// What an ordinary peer sends at most: bytes a second, and at once.
-const ORDINARY: (u64, u64) = (32 << 10, 256);
+const ORDINARY_RATE: u64 = 32 << 10;
+const ORDINARY_BURST: usize = 256;
 /// What handing on a message counts as.
 const RELEASE: usize = 8;
 /// The time of a byte that counts as one.
 const BYTE_TIME: Duration = Duration::from_nanos(50);
 /// A byte counts at least this part and at most this multiple, since the thread may have been stopped.
-const WEIGHTS: (usize, usize) = (4, 8);
+const MOST_DISCOUNT: usize = 4;
+const MOST_SURCHARGE: usize = 8;
 /// Past work counts half after this long.
 const HALF_LIFE: Time = 4 * SECOND;
 
 /// A tick's worth may come at once.
 pub(super) fn ordinary_rate() -> RateLimit {
-    RateLimit::new(ORDINARY.0, ORDINARY.0 * TICK.0 / SECOND)
+    RateLimit::new(ORDINARY_RATE, ORDINARY_RATE * LONGEST_TICK / SECOND)
 }
 
 /// In half-lives.
@@ -52,7 +55,7 @@ pub(crate) struct Usage {
 impl Default for Usage {
     fn default() -> Self {
         Self {
-            ordinary: RateLimit::new(ORDINARY.0, ORDINARY.1),
+            ordinary: RateLimit::new(ORDINARY_RATE, ORDINARY_BURST as u64),
             weight: 0.0,
         }
     }
@@ -61,7 +64,7 @@ impl Default for Usage {
 impl Usage {
     /// Whether it has cost little so far, and this input is short.
     fn is_light(&self, now: Time, input: usize) -> bool {
-        input <= ORDINARY.1 as usize
+        input <= ORDINARY_BURST
             && self.ordinary.allows(now)
             && self.weight - age(now) < LIGHT_WORK.log2()
     }
@@ -79,6 +82,14 @@ impl Usage {
     }
 }
 
+/// A peer with something left to decode.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Waiter {
+    order: u64,
+    peer: PeerId,
+    overdraft: Time,
+}
+
 pub(crate) struct Budget {
     encoding: RateLimit,
     decoding: RateLimit,
@@ -86,11 +97,12 @@ pub(crate) struct Budget {
     /// When the work that is being timed began.
     started: Option<Duration>,
     /// How long the game goes between polls, and until when that is made up for.
-    tick: (Time, Time),
+    tick: Time,
+    tick_until: Time,
     /// When the last turn came, or the waiting began.
     turn_at: Time,
-    /// Peers with something left to decode, the lightest first, and how far each may overdraw.
-    waiting: BinaryHeap<Reverse<(u64, PeerId, Time)>>,
+    /// The lightest first.
+    waiting: BinaryHeap<Reverse<Waiter>>,
 }
 
 impl Budget {
@@ -101,7 +113,8 @@ impl Budget {
             decoding: limit,
             stopwatch: None,
             started: None,
-            tick: (0, 0),
+            tick: 0,
+            tick_until: 0,
             turn_at: 0,
             waiting: BinaryHeap::new(),
         }
@@ -118,26 +131,21 @@ impl Budget {
         };
         let timed = read().saturating_sub(started).as_nanos() / BYTE_TIME.as_nanos();
         // Short messages cost the game more than they cost the codec.
-        let least = (work / WEIGHTS.0).max(work.min(ORDINARY.1 as usize));
-        timed.clamp(least as u128, (work * WEIGHTS.1) as u128) as usize
+        let least = (work / MOST_DISCOUNT).max(work.min(ORDINARY_BURST));
+        timed.clamp(least as u128, (work * MOST_SURCHARGE) as u128) as usize
     }
 
     /// Says that the game has just polled after so long.
     pub fn note_tick(&mut self, now: Time, unpolled: Time) {
-        self.tick = (unpolled.min(TICK.0), now + TICK.1);
+        (self.tick, self.tick_until) = (unpolled.min(LONGEST_TICK), now + TICK_MEMORY);
     }
 
     pub fn tick(&self, now: Time) -> Time {
-        self.tick.0 * Time::from(now <= self.tick.1)
-    }
-
-    /// The time up to which work may be done now.
-    fn horizon(&self, now: Time) -> Time {
-        now + self.tick.0
+        self.tick * Time::from(now <= self.tick_until)
     }
 
     pub fn may_encode(&self, now: Time) -> bool {
-        self.encoding.allows(self.horizon(now))
+        self.encoding.allows(now + self.tick)
     }
 
     pub fn encoded(&mut self, now: Time, work: usize) {
@@ -148,29 +156,27 @@ impl Budget {
     /// An ordinary peer's short input is not worth reading the clock for.
     pub fn start_decoding(&mut self, now: Time, usage: &Usage, input: usize) {
         self.started = None;
-        if input > ORDINARY.1 as usize / 2 || !usage.ordinary.allows(now) {
+        if input > ORDINARY_BURST / 2 || !usage.ordinary.allows(now) {
             self.start_timing();
         }
     }
 
     pub fn may_decode(&self, now: Time, usage: &Usage, input: usize) -> bool {
         if usage.is_light(now, input) {
-            return self.decoding.allows(self.horizon(now) + OVERDRAFT);
+            return self.decoding.allows(now + self.tick + OVERDRAFT);
         }
         let first = self.waiting.peek();
-        self.decoding.allows(self.horizon(now))
-            && first.is_none_or(|first| usage.weight.to_bits() <= first.0.0)
+        self.decoding.allows(now + self.tick)
+            && first.is_none_or(|first| usage.weight.to_bits() <= first.0.order)
     }
 
     pub fn decoded(&mut self, now: Time, usage: &mut Usage, work: usize) {
-        let free = usize::from(usage.ordinary.allows(now)) * work.min(ORDINARY.1 as usize);
+        let free = usize::from(usage.ordinary.allows(now)) * work.min(ORDINARY_BURST);
         usage.ordinary.spend(now, work);
         if work > free {
             let weighed = self.weigh(work);
-            self.decoding.spend(
-                now,
-                (weighed as u64 * (work - free) as u64 / work as u64) as usize,
-            );
+            let charged = weighed as u64 * (work - free) as u64 / work as u64;
+            self.decoding.spend(now, charged as usize);
             usage.weight = usage.plus(now, weighed);
         }
     }
@@ -185,9 +191,11 @@ impl Budget {
         if self.waiting.is_empty() {
             self.turn_at = now;
         }
-        let overdraft = OVERDRAFT * Time::from(usage.is_light(now, length));
-        self.waiting
-            .push(Reverse((usage.order(now, length), peer, overdraft)));
+        self.waiting.push(Reverse(Waiter {
+            order: usage.order(now, length),
+            peer,
+            overdraft: OVERDRAFT * Time::from(usage.is_light(now, length)),
+        }));
     }
 
     /// The peer whose turn it is to go on decoding, if there is time for one.
@@ -198,16 +206,14 @@ impl Budget {
         if late > BURST / 2 && unpolled > BURST {
             self.note_tick(now, unpolled);
         }
-        self.tick.0 = self.tick(now);
-        self.waiting.pop().map(|first| first.0.1)
+        self.tick = self.tick(now);
+        self.waiting.pop().map(|first| first.0.peer)
     }
 
     #[inline]
     pub fn deadline(&self) -> Time {
-        self.waiting
-            .peek()
-            .map_or(NEVER, |Reverse((.., overdraft))| {
-                (self.decoding.opens_at()).saturating_sub(self.tick.0 + overdraft)
-            })
+        self.waiting.peek().map_or(NEVER, |Reverse(first)| {
+            (self.decoding.opens_at()).saturating_sub(self.tick + first.overdraft)
+        })
     }
 }

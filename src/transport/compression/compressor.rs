@@ -151,11 +151,8 @@ impl Compressor {
             return false;
         }
         let shorter = encode_datagram(&self.method, data, out) && out.len() < data.len();
-        self.record(
-            turn,
-            data.len(),
-            if shorter { out.len() } else { data.len() },
-        );
+        let cost = if shorter { out.len() } else { data.len() };
+        self.record(turn, data.len(), cost);
         if shorter {
             backlog.given += work(data.len()) as u64;
         }

@@ -101,13 +101,8 @@ impl Decompressor {
                     Some(decoder) => decoder,
                     none => none.insert(codec.acked_decoder()?),
                 };
-                decoder.decode(
-                    number
-                        .checked_sub(self.first_number)
-                        .ok_or(Error::TooLate)?,
-                    input,
-                    out,
-                )
+                let number = number.checked_sub(self.first_number);
+                decoder.decode(number.ok_or(Error::TooLate)?, input, out)
             }
         }
     }

@@ -7,18 +7,20 @@ use super::flow::Flow;
 use super::path_monitor::PathMonitor;
 use super::shared::Shared;
 use crate::codec::Direction;
+use crate::codec::compression::Method;
 use crate::transport::channel::{
-    Congestion, Inbox, Outbox, PeerLimits, Receiving, Rejection, Sending, Stamp, charge,
+    Acking, Congestion, Inbox, Outbox, PeerLimits, Receiving, Rejection, Sending, Stamp, charge,
 };
 use crate::transport::compression::{Compressor, Decompressor, Turn};
 use crate::transport::framing::{Arrival, Framer};
 use crate::transport::handoff::HeldMessages;
 use crate::transport::handshake::Agreement;
-use crate::transport::path::Path;
 use crate::transport::rate::{Load, Rate};
 use crate::transport::time::{RateLimit, SECOND, Time};
 use crate::transport::wire::{Header, Keepalive, Lane, Parameters, Reader, Record, Writer};
-use crate::transport::{CloseReason, Closed, Error, MessageId, PeerId, Queues, SendOptions, Stats};
+use crate::transport::{
+    CloseReason, Closed, CodecBytes, Error, MessageId, PeerId, Queues, SendOptions, Stats,
+};
 
 /// How long the new path gets to take what piled up during a hand-off.
 const CATCHING_UP: Time = 3 * SECOND;
@@ -36,19 +38,14 @@ pub(super) struct Channels {
 }
 
 impl Channels {
-    /// This end sends in `direction`.
-    pub fn new(shared: &Shared, peer: PeerId, direction: Direction, agreement: &Agreement) -> Self {
+    pub fn new(shared: &Shared, peer: PeerId, agreement: &Agreement) -> Self {
+        let direction = agreement.direction;
         let (own, theirs, history) = (agreement.own, agreement.theirs, agreement.history());
         let (first, their_first) = (own.first_number.into(), theirs.first_number.into());
         let method = |direction: Direction| agreement.codecs[direction as usize].method.clone();
-        let compressor = method(direction).map(|it| {
-            Box::new(Compressor::new(
-                it,
-                first,
-                theirs.decompression_rate,
-                history,
-            ))
-        });
+        let rate = theirs.decompression_rate;
+        let compressor =
+            method(direction).map(|it| Box::new(Compressor::new(it, first, rate, history)));
         let decompressor = method(direction.reversed())
             .map(|it| Box::new(Decompressor::new(it, their_first, own.decompression_rate)));
         let send_queue = shared.config.limits.send_queue;
@@ -58,13 +55,11 @@ impl Channels {
             window: theirs.window.min(own.window),
             ..theirs
         };
-        let (limits, sealed) = (
-            PeerLimits {
-                parameters,
-                direction,
-            },
-            agreement.server_key.is_some(),
-        );
+        let limits = PeerLimits {
+            parameters,
+            direction,
+        };
+        let sealed = agreement.server_key.is_some();
         Self {
             peer,
             stats: Stats::default(),
@@ -109,10 +104,8 @@ impl Channels {
         let id = self.outbox.push(sent_at, data, options, budget, drops)?;
         self.stats.sent.count_message(data.len());
         if let Some(tap) = shared.config.tap.as_ref().filter(|_| !options.is_secret()) {
-            let (direction, now) = (
-                self.outbox.limits.direction,
-                Duration::from_nanos(shared.now),
-            );
+            let direction = self.outbox.limits.direction;
+            let now = Duration::from_nanos(shared.now);
             tap.message(self.peer, direction, now, options.delivery, data);
         }
         Ok(id)
@@ -146,12 +139,12 @@ impl Channels {
     pub fn receive_acks(
         &mut self,
         shared: &mut Shared,
-        (reader, stamp): (&mut Reader, Stamp),
-        (path, confirmed): (&mut Path, &mut u64),
+        reader: &mut Reader,
+        acking: &mut Acking,
         is_open: bool,
     ) -> Result<(), Rejection> {
         while let Some(ack) = reader.ack()? {
-            let placed = (self.outbox).acknowledge(shared.now, stamp, &ack, path, confirmed);
+            let placed = self.outbox.acknowledge(&ack, acking);
             self.stats.drops.late += u64::from(!placed && is_open);
             self.outbox.recount(&mut shared.send_budget);
         }
@@ -265,7 +258,7 @@ impl Channels {
     #[inline]
     pub fn give_receipts(&mut self, shared: &mut Shared) {
         if self.outbox.receipts_at() <= shared.now {
-            (shared.events).push_receipts(self.peer, self.outbox.receipts(shared.now));
+            (shared.events).push_receipts(self.peer, self.outbox.receipts().take(shared.now));
         }
     }
 
@@ -348,12 +341,18 @@ impl Channels {
         Some((sending.writer.finish()?, bulk))
     }
 
+    /// The codec of this direction, and what it has done.
+    pub fn codec(&self, direction: Direction) -> Option<(&Method, CodecBytes)> {
+        match direction == self.outbox.limits.direction {
+            true => self.outbox.compressor().map(|it| (&*it.method, it.bytes)),
+            false => self.inbox.decompressor().map(|it| (&*it.method, it.bytes)),
+        }
+    }
+
     /// The counters, with those of the codecs and the queues.
     pub fn statistics(&self) -> Stats {
         let mut stats = self.stats.clone();
-        let sent = self.outbox.compressor().map(|it| (&it.method, it.bytes));
-        let received = self.inbox.decompressor().map(|it| (&it.method, it.bytes));
-        for (method, bytes) in sent.into_iter().chain(received) {
+        for (method, bytes) in Direction::ALL.into_iter().filter_map(|way| self.codec(way)) {
             *stats.codecs.entry(method.name.to_string()).or_default() += bytes;
         }
         stats.queues = Queues {

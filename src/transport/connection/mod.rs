@@ -60,16 +60,10 @@ pub(crate) struct Connection {
 }
 
 impl Connection {
-    /// This end sends in `direction`. The connection starts out waiting; `admit` opens it.
-    pub fn new(
-        shared: &Shared,
-        peer: PeerId,
-        direction: Direction,
-        framer: Framer,
-        agreement: Agreement,
-    ) -> Self {
-        let channels = Channels::new(shared, peer, direction, &agreement);
-        Self {
+    /// The connection starts out waiting; `admit` opens it.
+    pub fn new(shared: &Shared, peer: PeerId, framer: Framer, agreement: Agreement) -> Box<Self> {
+        let channels = Channels::new(shared, peer, &agreement);
+        Box::new(Self {
             negotiated: agreement.summary(),
             lifecycle: Lifecycle::new(shared.now, &shared.config),
             path: PathMonitor::new(&shared.config, channels.outbox().limits.parameters),
@@ -80,7 +74,7 @@ impl Connection {
             reset: ResetTokens::default(),
             framer,
             channels,
-        }
+        })
     }
 
     pub fn id(&self) -> [u8; 4] {
@@ -102,12 +96,8 @@ impl Connection {
     }
 
     pub fn admit(&mut self, shared: &mut Shared) {
-        self.open_with(
-            shared,
-            Event::Connected {
-                peer: self.channels.peer,
-            },
-        );
+        let peer = self.channels.peer;
+        self.open_with(shared, Event::Connected { peer });
     }
 
     /// Opens the connection, and tells the game so with this event.
@@ -213,31 +203,24 @@ impl Connection {
 
     /// Server: starts a hand-off.
     pub fn drain(&mut self, shared: &Shared) -> Result<(), Error> {
-        self.is_server().then_some(()).ok_or(Error::NotServer)?;
-        self.framer
-            .is_sealed()
-            .then_some(())
-            .ok_or(Error::NotSealed)?;
-        self.lifecycle
-            .is_open()
-            .then_some(())
-            .ok_or(Error::NotConnected)?;
-        if self
-            .hand_off
-            .drain(shared.stall_deadline(), self.progress())
-            .is_some()
-        {
+        if !self.is_server() {
+            return Err(Error::NotServer);
+        } else if !self.framer.is_sealed() {
+            return Err(Error::NotSealed);
+        } else if !self.lifecycle.is_open() {
+            return Err(Error::NotConnected);
+        }
+        if !self.hand_off.is_active() {
+            (self.hand_off).drain(shared.stall_deadline(), self.progress());
             self.path.prober.restart();
         }
         Ok(())
     }
 
     fn progress(&self) -> Progress {
+        let messages = self.channels.stats.received.messages;
         Progress {
-            received: (
-                self.channels.stats.received.messages,
-                self.reassembly_bytes(),
-            ),
+            received: (messages, self.reassembly_bytes()),
             all_acknowledged: self.channels.outbox().is_idle(),
             peer_paused: self.channels.flow().peer_full,
         }
@@ -266,15 +249,14 @@ impl Connection {
         {
             self.send_held(shared, held);
         }
-        let cause = if self.awaits_verdict() {
-            Cause::Refusal
-        } else {
-            Cause::Game
+        let close = match self.awaits_verdict() {
+            true => Close::Farewell(Cause::Refusal, farewell),
+            false => Close::Farewell(Cause::Game, farewell),
         };
         if flush && self.lifecycle.carries_messages() {
-            self.lifecycle.flush(Close::Farewell(cause, farewell));
+            self.lifecycle.flush(close);
         } else if self.lifecycle.is_live() {
-            self.start_closing(Close::Farewell(cause, farewell), CloseReason::Local);
+            self.start_closing(close, CloseReason::Local);
         }
     }
 
@@ -284,10 +266,8 @@ impl Connection {
     }
 
     fn fail(&mut self, text: &str, reason: CloseReason) {
-        self.start_closing(
-            Close::Farewell(Cause::Fault, Farewell::new(0, text)),
-            reason,
-        );
+        let close = Close::Farewell(Cause::Fault, Farewell::new(0, text));
+        self.start_closing(close, reason);
     }
 
     fn start_closing(&mut self, close: Close, reason: CloseReason) {
@@ -355,19 +335,13 @@ impl Connection {
     }
 
     pub fn info(&self, address: SocketAddr) -> PeerInfo {
-        let (inbox, outbox) = (self.channels.inbox(), self.channels.outbox());
-        let sent = outbox.compressor().map(|it| it.method.name.to_string());
-        let received = inbox.decompressor().map(|it| it.method.name.to_string());
-        let (down, up) = if self.is_server() {
-            (sent, received)
-        } else {
-            (received, sent)
-        };
+        let outbox = self.channels.outbox();
+        let name = |way| (self.channels.codec(way)).map(|(method, _)| method.name.to_string());
         PeerInfo {
             address,
             server_key: self.negotiated.server_key,
-            down,
-            up,
+            down: name(Direction::Down),
+            up: name(Direction::Up),
             fell_back: self.negotiated.fell_back,
             history: self.negotiated.history,
             history_refused: self.negotiated.history_refused,

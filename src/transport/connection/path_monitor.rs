@@ -55,17 +55,14 @@ impl PathMonitor {
 
     /// If the answer is to an open probe, gives that one's counter.
     pub fn on_answer(&mut self, now: Time, id: u8, echo: Echo) -> Option<u64> {
-        let Probe {
-            counter,
-            mark,
-            longest,
-        } = self.prober.on_answer(now, id)?;
+        let probe = self.prober.on_answer(now, id)?;
+        let mark = probe.mark;
         let sample = (now - mark.at).saturating_sub(echo.held_micros.saturating_mul(1000));
         self.estimate.probed(now, sample);
         self.estimate.report(mark.datagrams, echo.received);
         self.rate.report(now, mark, sample, &echo, &self.estimate);
         let size = self.mtu.size;
-        if let (Some(longest), Some(detail)) = (longest, echo.detail) {
+        if let (Some(longest), Some(detail)) = (probe.longest, echo.detail) {
             self.mtu
                 .report(now, mark.at, longest, detail.longest.into());
         }
@@ -76,6 +73,6 @@ impl PathMonitor {
         if self.mtu.size < size {
             self.restart();
         }
-        Some(counter)
+        Some(probe.counter)
     }
 }

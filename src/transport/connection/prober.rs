@@ -23,10 +23,8 @@ pub(super) struct Probe {
 #[derive(Clone, Copy)]
 struct Owed {
     id: u8,
-    /// How many datagrams had arrived with it.
-    received: u64,
     at: Time,
-    detail: Option<Detail>,
+    echo: Echo,
 }
 
 #[derive(Default)]
@@ -87,20 +85,20 @@ impl Prober {
 
     /// Notes the peer's probe. If it asks for detail, that is the bytes received so far, and how long
     /// it may have lain in the socket.
-    pub fn owe(&mut self, now: Time, id: u8, framer: &Framer, detail: Option<(u64, Time)>) {
-        let unanswered = self.owed.and_then(|owed| owed.detail);
+    pub fn owe(&mut self, at: Time, id: u8, framer: &Framer, detail: Option<(u64, Time)>) {
+        let unanswered = self.owed.and_then(|owed| owed.echo.detail);
         let longest = std::mem::take(&mut self.longest) as u16;
-        self.owed = Some(Owed {
-            id,
+        let echo = Echo {
             received: framer.received,
-            at: now,
+            held_micros: 0,
             detail: detail.map(|(bytes, unpolled)| Detail {
                 bytes: bytes as u32,
-                clock_ms: (now / MILLISECOND) as u16,
+                clock_ms: (at / MILLISECOND) as u16,
                 unpolled_ms: (unpolled / MILLISECOND).min(255) as u8,
                 longest: unanswered.map_or(longest, |earlier| earlier.longest.max(longest)),
             }),
-        });
+        };
+        self.owed = Some(Owed { id, at, echo });
     }
 
     #[inline]
@@ -110,20 +108,9 @@ impl Prober {
 
     /// The id of the peer's probe, and the answer.
     pub fn take_answer(&mut self, now: Time) -> Option<(u8, Echo)> {
-        let Owed {
-            id,
-            received,
-            at,
-            detail,
-        } = self.owed.take()?;
-        Some((
-            id,
-            Echo {
-                received,
-                held_micros: (now - at) / 1000,
-                detail,
-            },
-        ))
+        let Owed { id, at, mut echo } = self.owed.take()?;
+        echo.held_micros = (now - at) / 1000;
+        Some((id, echo))
     }
 
     /// Notes a probe that is about to leave, and gives its id. `timeout` gives the wait for an

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 
 use super::{Connection, Shared};
-use crate::transport::channel::{Intake, Rejection};
+use crate::transport::channel::{Acking, Intake, Rejection};
 use crate::transport::crypto::Secret;
 use crate::transport::framing::{Arrival, Discard};
 use crate::transport::handoff::HeldMessages;
@@ -118,10 +118,14 @@ impl Connection {
             self.admit(shared);
         }
         let mut reader = Reader::new(&arrival.header, arrival.body);
-        let (acks, is_open) = ((&mut reader, arrival.stamp), self.lifecycle.is_open());
-        let learners = (&mut self.path.estimate, &mut self.framer.confirmed);
-        self.channels
-            .receive_acks(shared, acks, learners, is_open)?;
+        let mut acking = Acking {
+            now: shared.now,
+            stamp: arrival.stamp,
+            path: &mut self.path.estimate,
+            confirmed: &mut self.framer.confirmed,
+        };
+        let is_open = self.lifecycle.is_open();
+        (self.channels).receive_acks(shared, &mut reader, &mut acking, is_open)?;
         if !self.lifecycle.carries_messages() {
             self.channels.stats.drops.unexpected += u64::from(arrival.header.kind == Type::Data);
             return Ok(());
@@ -146,10 +150,8 @@ impl Connection {
         shared: &mut Shared,
         arrival: &Arrival,
     ) -> Result<(), Rejection> {
-        let (now, keepalive) = (
-            shared.now,
-            Keepalive::read(arrival.body, arrival.header.ack)?,
-        );
+        let now = shared.now;
+        let keepalive = Keepalive::read(arrival.body, arrival.header.ack)?;
         if keepalive.admitted && self.lifecycle.is_waiting() && !self.is_server() {
             self.admit(shared);
         }
@@ -174,11 +176,8 @@ impl Connection {
                 }
             }
             None => {
-                let detail = (
-                    self.channels.stats.received.wire_bytes,
-                    now - shared.polled_at,
-                );
-                let detail = keepalive.wants_detail.then_some(detail);
+                let bytes = self.channels.stats.received.wire_bytes;
+                let detail = (keepalive.wants_detail).then_some((bytes, now - shared.polled_at));
                 (self.path.prober).owe(now, keepalive.probe, &self.framer, detail);
             }
         }
@@ -224,11 +223,7 @@ impl Connection {
             }
             (false, true) if !self.sleep.is_off() => {
                 let (marker, path) = (Marker::read(arrival.body)?, &mut self.path.estimate);
-                if let Some(sample) = self.sleep.round_trip(now, marker) {
-                    path.probed(now, sample);
-                }
                 self.sleep.on_marker(now, marker, path, &shared.radio);
-                path.hold = self.sleep.hold();
             }
             _ => return Err(Rejection::Malformed),
         }

@@ -30,14 +30,10 @@ impl Shared {
         config.check()?;
         let coding_rate =
             config.limits.coding_rate as u64 * if is_server { 1 } else { CLIENT_CODING };
+        let radio = config.power.as_ref().map(DutyCycle::new).transpose()?;
         Ok(Self {
             now: 0,
-            radio: config
-                .power
-                .as_ref()
-                .map(DutyCycle::new)
-                .transpose()?
-                .map(Box::new),
+            radio: radio.map(Box::new),
             polled_at: 0,
             intake: Intake::All,
             coding: Budget::new(coding_rate),

@@ -169,17 +169,12 @@ impl Connection {
                 .poll(now, shared.stall_deadline(), self.progress())
             {
                 Some(handoff::Action::Probe) => self.path.prober.restart(),
-                Some(handoff::Action::GiveUp) => {
-                    self.fail("it did not drain for a hand-off", CloseReason::Stalled)
-                }
+                Some(handoff::Action::GiveUp) => self.stall("it did not drain for a hand-off"),
                 None => {}
             }
         }
         if self.channels.outbox().longest_stall >= shared.stall_timeout() {
-            self.fail(
-                "it answers probes but acknowledges no data",
-                CloseReason::Stalled,
-            );
+            self.stall("it answers probes but acknowledges no data");
         }
         if !self.lifecycle.is_live() {
             return self.transmit_closing(shared, out);
@@ -205,6 +200,10 @@ impl Connection {
         sent
     }
 
+    fn stall(&mut self, how: &str) {
+        self.fail(how, CloseReason::Stalled);
+    }
+
     #[inline(never)]
     fn poll_lifecycle(&mut self, now: Time) {
         let flush = Flush {
@@ -221,7 +220,7 @@ impl Connection {
                 }
                 self.start_closing(close, CloseReason::Local);
             }
-            Some(Step::Stall(how)) => self.fail(how, CloseReason::Stalled),
+            Some(Step::Stall(how)) => self.stall(how),
             None => {}
         }
     }
@@ -249,14 +248,9 @@ impl Connection {
     /// How to frame the next datagram.
     #[inline]
     fn framing(&self, now: Time) -> Framing {
-        match self.path.prober.is_overdue() {
-            overdue
-                if self
-                    .migration
-                    .shows_id(now, self.path.estimate.hold, overdue) =>
-            {
-                Framing::Identified
-            }
+        let (overdue, hold) = (self.path.prober.is_overdue(), self.path.estimate.hold);
+        match overdue {
+            _ if self.migration.shows_id(now, hold, overdue) => Framing::Identified,
             true => Framing::Sure,
             false => Framing::Brief,
         }

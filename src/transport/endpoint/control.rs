@@ -128,19 +128,15 @@ impl Endpoint {
 
     /// While this is off, new clients see [`CloseReason::Unavailable`] and connections go on.
     pub fn set_accepting(&mut self, accepting: bool) -> Result<(), Error> {
-        self.listener
-            .as_mut()
-            .ok_or(Error::NotServer)?
-            .set_accepting(accepting);
+        let listener = self.listener.as_mut().ok_or(Error::NotServer)?;
+        listener.set_accepting(accepting);
         Ok(())
     }
 
     /// Changes the server's keys for new connections.
     pub fn set_identity(&mut self, identity: impl Into<Identity>) -> Result<(), Error> {
-        self.listener
-            .as_mut()
-            .ok_or(Error::NotServer)?
-            .set_identity(&self.shared.config, identity.into())
+        let listener = self.listener.as_mut().ok_or(Error::NotServer)?;
+        listener.set_identity(&self.shared.config, identity.into())
     }
 
     /// Adds a codec or model for new connections. A server takes the first of a client's offers
@@ -201,27 +197,18 @@ impl Endpoint {
     /// What was agreed with a peer, from the end of its handshake until it closes.
     pub fn info(&self, peer: PeerId) -> Option<PeerInfo> {
         let peer = self.peers.get(peer)?;
-        peer.state
-            .live()
-            .map(|connection| connection.info(peer.route.remote))
+        Some(peer.state.live()?.info(peer.route.remote))
     }
 
     /// One connection's statistics, until it closes.
     pub fn peer_stats(&self, peer: PeerId) -> Option<Stats> {
-        self.peers
-            .get(peer)?
-            .state
-            .live()
-            .map(|connection| connection.statistics())
+        Some(self.peers.get(peer)?.state.live()?.statistics())
     }
 
     /// The whole endpoint's statistics. It visits every connection.
     pub fn stats(&self) -> EndpointStats {
         let mut stats = self.past.clone();
-        stats.pending = self
-            .listener
-            .as_ref()
-            .map_or(0, |listener| listener.pending.len());
+        stats.pending = self.listener.as_ref().map_or(0, |it| it.pending.len());
         let total = &mut stats.total;
         for (_, peer) in &self.peers.slots {
             let State::Live(connection) = &peer.state else {

@@ -52,17 +52,13 @@ impl Endpoint {
         state: &[u8],
     ) -> Result<(), Error> {
         let listener = self.listener.as_ref().ok_or(Error::NotServer)?;
-        let origin = listener.tickets.origin(self.shared.now, wall);
+        let departure = Departure {
+            target: target.clone(),
+            state: state.to_vec(),
+            origin: listener.tickets.origin(self.shared.now, wall),
+        };
         let connection = self.peers.woken(peer).ok_or(Error::NotConnected)?;
-        let (target, state) = (target.clone(), state.to_vec());
-        connection.hand_off(
-            &self.shared,
-            Departure {
-                target,
-                state,
-                origin,
-            },
-        )
+        connection.hand_off(&self.shared, departure)
     }
 
     /// Server: changes [`Config::backups`](crate::transport::Config::backups) for new connections.
@@ -84,16 +80,11 @@ impl Endpoint {
         slot: usize,
         server: Server,
         credential: Credential,
-    ) -> Result<Dialer, CloseReason> {
+    ) -> Result<Box<Dialer>, CloseReason> {
         let found = self.peers.find(server.address);
         let is_taken =
             found.is_some_and(|found| found != slot && !self.peers.slots[found].reported);
-        match Dialer::new(
-            self.shared.now,
-            &self.shared.config,
-            server.key.into(),
-            credential,
-        ) {
+        match self.dialer(server.key.into(), credential) {
             Err(Error::WeakKey) => Err(CloseReason::WEAK_KEY),
             Ok(dialer) if !is_taken => Ok(dialer),
             _ => Err(CloseReason::Unreachable),
@@ -106,11 +97,8 @@ impl Endpoint {
         let Some((redirect, binding)) = &ending.redirect else {
             return false;
         };
-        let dialer = self.redial(
-            slot,
-            redirect.server,
-            Credential::Ticket(&redirect.ticket, binding),
-        );
+        let ticket = Credential::Ticket(&redirect.ticket, binding);
+        let dialer = self.redial(slot, redirect.server, ticket);
         let Ok(dialer) = dialer.map_err(|reason| ending.closed.reason = reason) else {
             return false;
         };
@@ -120,9 +108,9 @@ impl Endpoint {
             reconnect.on_handed_off(ending.held.take(), ending.paused);
         }
         // The old connection stays, unseen, to answer its CLOSE.
-        let old = std::mem::replace(&mut peer.state, State::Dialing(Box::new(dialer)));
+        let old = std::mem::replace(&mut peer.state, State::Dialing(dialer));
         let old_route = peer.route;
-        let lingering = self.peers.insert(old_route, old, None);
+        let lingering = self.peers.insert(old_route, old);
         self.peers.slots[lingering].reported = true;
         self.peers.reroute(slot, redirect.server.address.into());
         true

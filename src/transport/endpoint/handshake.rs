@@ -2,9 +2,9 @@
 
 use super::peers::State;
 use super::{Endpoint, MAX_ANSWERS};
-use crate::codec::Direction;
 use crate::transport::connection::Connection;
 use crate::transport::framing::Discard;
+use crate::transport::handoff::ValidTicket;
 use crate::transport::handshake::Welcomed;
 use crate::transport::wire::{Answer, Cursor, Header, MIN_OPEN, Open, PADDED_OPEN, Status};
 use crate::transport::{Admission, CloseReason, Event, Route, VERSION};
@@ -22,22 +22,14 @@ impl Endpoint {
     ) -> Result<(), Discard> {
         let listener = self.listener.as_ref().ok_or(otherwise)?;
         // A client that has moved since its welcome starts where it was welcomed, and is challenged.
-        let id = Cursor(&datagram[Header::LENGTH..]).array().ok();
-        let welcomed_at = id
-            .filter(|_| header.id)
-            .and_then(|id| listener.welcomed_at(id));
+        let welcomed_at = (header.connection_id(datagram)).and_then(|id| listener.welcomed_at(id));
         let from = welcomed_at.unwrap_or(route.remote);
         let slot = self.peers.find(from);
         let full = self.is_full(slot);
         let listener = self.listener.as_mut().ok_or(otherwise)?;
-        let pending = listener
-            .pending
-            .get_mut(&from)
-            .filter(|_| !full)
-            .ok_or(otherwise)?;
-        let arrival = pending
-            .framer
-            .open(self.shared.now, header, datagram, decrypted)?;
+        let pending = listener.pending.get_mut(&from).filter(|_| !full);
+        let framer = &mut pending.ok_or(otherwise)?.framer;
+        let arrival = framer.open(self.shared.now, header, datagram, decrypted)?;
         if !arrival.proven {
             return Err(otherwise);
         }
@@ -50,24 +42,15 @@ impl Endpoint {
             self.end(slot, CloseReason::Replaced);
         }
         let (peer, shared) = (self.peers.next_id(), &mut self.shared);
-        let mut connection = Connection::new(
-            shared,
-            peer,
-            Direction::Down,
-            pending.framer,
-            pending.agreement,
-        );
+        let mut connection = Connection::new(shared, peer, pending.framer, pending.agreement);
         match (pending.ticket, shared.config.admission) {
             (None, Admission::Ask) => shared.events.push(Event::Request {
                 peer,
                 token: pending.token,
             }),
             (None, Admission::Everyone) => connection.admit(shared),
-            (Some(ticket), _) => {
-                shared.events.push(Event::Arrived {
-                    peer,
-                    state: ticket.state,
-                });
+            (Some(ValidTicket { state, .. }), _) => {
+                shared.events.push(Event::Arrived { peer, state });
                 connection.admit(shared);
             }
         }
@@ -78,11 +61,8 @@ impl Endpoint {
             remote: from,
             ..route
         };
-        let slot = self.peers.insert(
-            welcomed,
-            State::Live(Box::new(connection)),
-            Some(pending.attempt),
-        );
+        let slot = self.peers.insert(welcomed, State::Live(connection));
+        self.peers.slots[slot].attempt = Some(pending.attempt);
         if from != route.remote {
             self.validate_path(slot, route, &arrival);
         }
@@ -120,12 +100,7 @@ impl Endpoint {
         let listener = self.listener.as_mut().ok_or(Discard::Unexpected)?;
         let length = Header::LENGTH + cursor.0.len();
         let (version, attempt) = Open::read_invariant(&mut cursor)?;
-        let shortest = if version == VERSION {
-            PADDED_OPEN
-        } else {
-            MIN_OPEN
-        };
-        if length < shortest {
+        if length < MIN_OPEN || version == VERSION && length < PADDED_OPEN {
             return Err(Discard::Malformed);
         }
         if slot.is_some_and(|slot| self.peers.slots[slot].attempt == Some(attempt)) {
@@ -137,24 +112,12 @@ impl Endpoint {
         }
         let answer = if version == VERSION {
             let open = Open::read(attempt, cursor)?;
-            listener.expire(self.shared.now, &mut self.past);
-            listener.answer(
-                self.shared.now,
-                route.remote,
-                &open,
-                full,
-                &self.shared.config,
-                &mut self.past,
-            )
+            let (now, config) = (self.shared.now, &self.shared.config);
+            listener.expire(now, &mut self.past);
+            listener.answer(now, route.remote, &open, full, config, &mut self.past)
         } else {
             self.past.handshakes.wrong_version += 1;
-            Some(
-                Answer {
-                    attempt,
-                    status: Status::Version(VERSION),
-                }
-                .bytes(),
-            )
+            Some(Status::Version(VERSION).answer(attempt))
         };
         self.answers.extend(answer.map(|answer| (route, answer)));
         Ok(())
@@ -182,18 +145,9 @@ impl Endpoint {
     fn finish_dialing(&mut self, slot: usize, welcomed: Welcomed) {
         let peer = &mut self.peers.slots[slot];
         let shared = &mut self.shared;
-        let mut connection = Connection::new(
-            shared,
-            peer.id,
-            Direction::Up,
-            welcomed.framer,
-            welcomed.agreement,
-        );
-        let requests = peer
-            .reconnect
-            .as_mut()
-            .map(|it| it.on_welcome(welcomed.backups));
-        let requests = requests.unwrap_or_default();
+        let mut connection = Connection::new(shared, peer.id, welcomed.framer, welcomed.agreement);
+        let reconnect = peer.reconnect.as_mut();
+        let requests = (reconnect.map(|it| it.on_welcome(welcomed.backups))).unwrap_or_default();
         connection.set_paused(requests.paused);
         if let Some(held) = requests.held {
             let (peer, address) = (peer.id, peer.route.remote);
@@ -205,7 +159,7 @@ impl Endpoint {
         if let Some(farewell) = requests.close {
             connection.close(shared, farewell, true);
         }
-        peer.state = State::Live(Box::new(connection));
+        peer.state = State::Live(connection);
         self.note_handshake(slot);
     }
 }

@@ -47,12 +47,8 @@ impl Log {
         let Some(suppressed) = self.connections.pass(now) else {
             return;
         };
-        let (peer, address, down, up) = (
-            peer.number(),
-            info.address,
-            info.down.as_deref(),
-            info.up.as_deref(),
-        );
+        let (peer, address) = (peer.number(), info.address);
+        let (down, up) = (info.down.as_deref(), info.up.as_deref());
         if info.fell_back {
             tracing::warn!(target: "pgtp", peer, %address, down, up, suppressed, "connected, but the peer lacks our codec or model");
         } else if info.history_refused {

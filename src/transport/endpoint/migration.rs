@@ -3,7 +3,7 @@
 use super::{Endpoint, MAX_ANSWERS};
 use crate::transport::framing::Arrival;
 use crate::transport::migration::Validation;
-use crate::transport::wire::{Cursor, Header};
+use crate::transport::wire::Header;
 use crate::transport::{Event, Route};
 
 impl Endpoint {
@@ -26,7 +26,7 @@ impl Endpoint {
         datagram: &[u8],
         decrypted: &mut Vec<u8>,
     ) -> bool {
-        let Ok(id) = Cursor(&datagram[Header::LENGTH..]).array() else {
+        let Some(id) = header.connection_id(datagram) else {
             return false;
         };
         let mut from = 0;

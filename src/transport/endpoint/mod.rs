@@ -21,8 +21,7 @@ use log::Log;
 use peers::{Peers, State};
 
 use super::connection::Shared;
-use super::crypto::Secret;
-use super::crypto::random;
+use super::crypto::{Secret, random};
 use super::framing::segments::Segments;
 use super::handoff::Reconnect;
 use super::handshake::{Credential, Dialer, Listener};
@@ -184,12 +183,7 @@ impl Endpoint {
         token: &[u8],
     ) -> Result<PeerId, Error> {
         self.set_time(now);
-        let dialer = Dialer::new(
-            self.shared.now,
-            &self.shared.config,
-            trust.into(),
-            Credential::Token(token),
-        )?;
+        let dialer = self.dialer(trust.into(), Credential::Token(token))?;
         match self.peers.find(server) {
             Some(slot) if self.peers.slots[slot].reported => self.end(slot, CloseReason::Replaced),
             Some(_) => return Err(Error::AddressInUse),
@@ -198,15 +192,17 @@ impl Endpoint {
         Ok(self.start_dialing(server, dialer, Reconnect::new(token)))
     }
 
+    fn dialer(&self, trust: Trust, credential: Credential) -> Result<Box<Dialer>, Error> {
+        Dialer::new(self.shared.now, &self.shared.config, trust, credential).map(Box::new)
+    }
+
     fn start_dialing(
         &mut self,
         server: SocketAddr,
-        dialer: Dialer,
+        dialer: Box<Dialer>,
         reconnect: Box<Reconnect>,
     ) -> PeerId {
-        let slot = self
-            .peers
-            .insert(server.into(), State::Dialing(Box::new(dialer)), None);
+        let slot = self.peers.insert(server.into(), State::Dialing(dialer));
         self.peers.slots[slot].reconnect = Some(reconnect);
         self.occupied += 1;
         self.peers.slots[slot].id
@@ -246,8 +242,8 @@ impl Endpoint {
         options: &SendOptions,
     ) -> Result<MessageId, Error> {
         let Some(connection) = self.peers.sender(peer) else {
-            let reconnect = self.peers.reconnect(peer).ok_or(Error::NotConnected)?;
-            return reconnect.send(self.shared.now, data, options);
+            let held = self.peers.reconnect(peer).and_then(Reconnect::held);
+            return (held.ok_or(Error::NotConnected)?).push(self.shared.now, data, options);
         };
         connection.send(&mut self.shared, data, options)
     }
@@ -258,20 +254,14 @@ impl Endpoint {
         match self.shared.events.peek()? {
             Event::Message { peer, data, .. } => {
                 let (peer, length) = (*peer, data.len());
-                self.mark_read(peer, length);
+                if (self.peers.connection(peer)).is_some_and(|it| it.mark_read(length)) {
+                    self.peers.wake(peer.slot as usize);
+                }
             }
             Event::Closed { .. } => self.occupied -= 1,
             _ => {}
         }
         self.shared.events.pop()
-    }
-
-    #[inline]
-    fn mark_read(&mut self, peer: PeerId, length: usize) {
-        let connection = self.peers.connection(peer);
-        if connection.is_some_and(|connection| connection.mark_read(length)) {
-            self.peers.wake(peer.slot as usize);
-        }
     }
 
     /// Whether [`poll_event`](Self::poll_event) has something.

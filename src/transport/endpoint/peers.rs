@@ -87,7 +87,7 @@ impl Peers {
     }
 
     /// Adds the peer that `next_id` named, and returns its slot.
-    pub fn insert(&mut self, route: Route, state: State, attempt: Option<Attempt>) -> usize {
+    pub fn insert(&mut self, route: Route, state: State) -> usize {
         let id = self.next_id();
         self.next_serial += 1;
         let migration_id = state
@@ -98,7 +98,7 @@ impl Peers {
             id,
             route,
             state,
-            attempt,
+            attempt: None,
             reconnect: None,
             migration_id,
             holding_since: 0,

@@ -110,7 +110,7 @@ impl Endpoint {
         why: Discard,
     ) {
         let mut decrypted = std::mem::take(&mut self.decrypted);
-        if !(header.id && self.handle_migration(route, header, datagram, &mut decrypted))
+        if !self.handle_migration(route, header, datagram, &mut decrypted)
             && let Err(why) = self.handle_proof(route, header, datagram, &mut decrypted, why)
         {
             self.count_drop(slot, route.remote, why);

@@ -17,12 +17,9 @@ impl Endpoint {
     /// A server's is bound to both addresses. So a stranger who asks gets one that is of no use, even
     /// from another server that holds the same key.
     fn reset_token(&self, id: [u8; 4], hint: [u8; 4], route: Route) -> ResetToken {
-        let (ip, port) = (
-            route.local.unwrap_or(self.local_addr.ip()),
-            self.local_addr.port(),
-        );
+        let ip = route.local.unwrap_or(self.local_addr.ip());
         let (secret, local) = match self.listener.as_ref().and_then(|it| it.find_key(hint)) {
-            Some(key) => (&key.secret, SocketAddr::new(ip, port)),
+            Some(key) => (&key.secret, SocketAddr::new(ip, self.local_addr.port())),
             None => (&self.secret, Self::UNBOUND),
         };
         let (remote, local) = (address_bytes(route.remote), address_bytes(local));

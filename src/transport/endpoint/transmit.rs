@@ -27,7 +27,7 @@ impl Endpoint {
             self.shared.polled_at = self.shared.now;
         }
         // Most calls find nothing to do.
-        if self.is_quiet() {
+        if self.shared.now < self.deadline() && self.shared.radio.is_none() {
             return None;
         }
         self.next_datagram(datagram)
@@ -146,16 +146,6 @@ impl Endpoint {
     }
 
     #[inline(always)]
-    fn is_quiet(&self) -> bool {
-        let now = self.shared.now;
-        now < self.peers.deadline()
-            && self.answers.is_empty()
-            && self.unsent_segments.is_empty()
-            && self.shared.radio.is_none()
-            && now < self.shared.coding.deadline()
-            && self.listener.as_ref().is_none_or(|it| now < it.deadline())
-    }
-
     fn deadline(&self) -> Time {
         if !self.answers.is_empty() || !self.unsent_segments.is_empty() {
             return 0;

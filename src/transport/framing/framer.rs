@@ -112,15 +112,11 @@ impl Framer {
 
     /// The stamp of a datagram that came just now.
     pub fn stamp(&self, now: Time) -> Stamp {
-        self.keys
-            .as_deref()
-            .map_or(Stamp::Plain { now }, |(_, opener)| {
-                let highest = opener.expected().saturating_sub(1);
-                Stamp::Sealed {
-                    counter: highest,
-                    highest,
-                }
-            })
+        let Some((_, opener)) = self.keys.as_deref() else {
+            return Stamp::Plain { now };
+        };
+        let counter @ highest = opener.expected().saturating_sub(1);
+        Stamp::Sealed { counter, highest }
     }
 
     pub fn tag_length(&self) -> usize {
@@ -227,10 +223,8 @@ impl Framer {
             })?;
         (self.authentic, self.brief_until) = (counter, self.counter + Width::Short.step());
         self.received += 1;
-        let stamp = Stamp::Sealed {
-            counter,
-            highest: opener.expected() - 1,
-        };
+        let highest = opener.expected() - 1;
+        let stamp = Stamp::Sealed { counter, highest };
         Ok(Arrival {
             header,
             body: scratch,

@@ -3,8 +3,7 @@
 use zeroize::Zeroizing;
 
 use super::HeldMessages;
-use crate::transport::time::Time;
-use crate::transport::{CloseReason, Error, Farewell, MessageId, SendOptions, Server};
+use crate::transport::{CloseReason, Farewell, Server};
 
 /// What the game has asked of a connection that is still being made.
 #[derive(Default)]
@@ -39,20 +38,10 @@ impl Reconnect {
         self.requests.held.as_ref().map(HeldMessages::charge)
     }
 
-    pub fn send(
-        &mut self,
-        now: Time,
-        data: &[u8],
-        options: &SendOptions,
-    ) -> Result<MessageId, Error> {
-        match &mut self.requests {
-            Requests {
-                held: Some(held),
-                close: None,
-                ..
-            } => held.push(now, data, options),
-            _ => Err(Error::NotConnected),
-        }
+    /// Where the game's messages go, if it is between two servers and has not closed.
+    pub fn held(&mut self) -> Option<&mut HeldMessages> {
+        let is_open = self.requests.close.is_none();
+        self.requests.held.as_mut().filter(|_| is_open)
     }
 
     pub fn set_paused(&mut self, paused: bool) {

@@ -60,7 +60,7 @@ enum State {
     },
 }
 
-/// Each `deadline` is when to give up if nothing moves from now on.
+/// Each `deadline` or `until` is when to give up if nothing moves from now on.
 #[derive(Default)]
 pub(crate) struct HandOff(Option<Box<State>>);
 
@@ -78,34 +78,26 @@ impl HandOff {
         )
     }
 
-    /// Server: the game asks for the client to drain.
-    pub fn drain(&mut self, deadline: Time, progress: Progress) -> Option<Action> {
-        let (until, received) = (deadline, progress.received);
-        (!self.is_active()).then(|| {
-            self.0 = Some(Box::new(State::Draining { until, received }));
-            Action::Probe
-        })
+    /// Server: the game asks for the client to drain, which a probe must tell it.
+    pub fn drain(&mut self, until: Time, Progress { received, .. }: Progress) {
+        self.0 = Some(Box::new(State::Draining { until, received }));
     }
 
     /// Server: the client says that it has drained. Says whether that is news for the game.
     pub fn on_drained(&mut self) -> bool {
-        let state = self
-            .0
-            .as_deref_mut()
-            .filter(|it| matches!(it, State::Draining { .. }));
-        state.map(|state| *state = State::Drained).is_some()
+        match self.0.as_deref_mut() {
+            Some(state @ State::Draining { .. }) => *state = State::Drained,
+            _ => return false,
+        }
+        true
     }
 
     /// Server: the game names the next server.
-    pub fn depart(&mut self, deadline: Time, departure: Departure) -> Result<(), Error> {
-        let state = self
-            .0
-            .as_deref_mut()
-            .filter(|it| matches!(it, State::Drained));
-        *state.ok_or(Error::NotDrained)? = State::Departing {
-            until: deadline,
-            departure,
+    pub fn depart(&mut self, until: Time, departure: Departure) -> Result<(), Error> {
+        let Some(state @ State::Drained) = self.0.as_deref_mut() else {
+            return Err(Error::NotDrained);
         };
+        *state = State::Departing { until, departure };
         Ok(())
     }
 

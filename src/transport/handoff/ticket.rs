@@ -13,10 +13,9 @@ use zeroize::Zeroizing;
 
 use super::expiry::{Issuer, SpentTickets, Stamp, whole_seconds};
 use crate::transport::api::keys::parse_hex;
-use crate::transport::crypto::random;
-use crate::transport::crypto::{Key, Opener, Secret, derive, hmac, truncate};
+use crate::transport::crypto::{Key, Opener, Secret, derive, hmac, random, truncate};
 use crate::transport::time::Time;
-use crate::transport::wire::{Attempt, Cursor, Malformed, read_server, write_server};
+use crate::transport::wire::{Attempt, Cursor, read_server, write_server};
 use crate::transport::{Error, Server};
 
 /// The most bytes of game state that travel with a client.
@@ -50,17 +49,13 @@ impl Target {
         format!("{PREFIX}{}", hex::encode(&*bytes))
     }
 
-    fn read(mut cursor: Cursor) -> Result<Self, Malformed> {
+    fn read(mut cursor: Cursor) -> Option<Self> {
         let target = Self {
-            server: read_server(&mut cursor)?,
-            made: u32::from_be_bytes(cursor.array()?),
-            secret: Secret::new(cursor.array()?),
+            server: read_server(&mut cursor).ok()?,
+            made: cursor.u32().ok()?,
+            secret: Secret::new(cursor.array().ok()?),
         };
-        cursor
-            .0
-            .is_empty()
-            .then_some(target)
-            .ok_or(Malformed("it is too long"))
+        cursor.0.is_empty().then_some(target)
     }
 
     /// A ticket for the client that holds `binding`.
@@ -92,7 +87,7 @@ impl FromStr for Target {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         let bytes = Zeroizing::new(parse_hex::<Vec<u8>>(text, PREFIX).ok_or(Error::BadTarget)?);
-        let target = Self::read(Cursor(&bytes)).map_err(|_| Error::BadTarget)?;
+        let target = Self::read(Cursor(&bytes)).ok_or(Error::BadTarget)?;
         target.server.key.check()?;
         Ok(target)
     }
@@ -150,7 +145,7 @@ impl Tickets {
             .open(0, &id, cursor.0, &mut body)
             .ok()?;
         let (mut id, mut body) = (Cursor(&id), Cursor(&body));
-        let mut seconds = || body.array().ok().map(u32::from_be_bytes);
+        let mut seconds = || body.u32().ok();
         let stamp = Stamp {
             issuer: id.array().ok()?,
             serial: id.array().ok()?,

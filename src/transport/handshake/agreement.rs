@@ -1,5 +1,6 @@
 //! What a handshake settles.
 
+use crate::codec::Direction;
 use crate::codec::compression::Agreed;
 use crate::transport::crypto::Secret;
 use crate::transport::framing::Framer;
@@ -8,6 +9,8 @@ use crate::transport::{History, PublicKey};
 
 /// All but the keys.
 pub(crate) struct Agreement {
+    /// In which this end sends.
+    pub direction: Direction,
     pub own: Parameters,
     pub theirs: Parameters,
     /// Down, then up.

@@ -4,8 +4,7 @@ use super::Agreement;
 use super::noise::Noise;
 use crate::codec::Direction;
 use crate::codec::compression::Offers;
-use crate::transport::crypto::Secret;
-use crate::transport::crypto::random;
+use crate::transport::crypto::{Secret, random};
 use crate::transport::framing::{Discard, Framer};
 use crate::transport::path::mtu::FLOOR;
 use crate::transport::time::{MILLISECOND, Time};
@@ -192,6 +191,7 @@ impl Dialer {
             return Err(Discard::Malformed);
         }
         let agreement = Agreement {
+            direction: Direction::Up,
             own: self.parameters,
             theirs: welcome.parameters,
             codecs,

@@ -4,8 +4,7 @@ use std::net::{IpAddr, SocketAddr};
 
 use hmac::Mac;
 
-use crate::transport::crypto::random;
-use crate::transport::crypto::{hmac, truncate};
+use crate::transport::crypto::{hmac, random, truncate};
 use crate::transport::time::{RateLimit, SECOND, Time};
 use crate::transport::wire::{Attempt, Cookie, Open, address_bytes};
 

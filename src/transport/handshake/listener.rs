@@ -13,7 +13,7 @@ use crate::transport::crypto::random;
 use crate::transport::framing::Framer;
 use crate::transport::handoff::{Tickets, ValidTicket};
 use crate::transport::time::{NEVER, Time};
-use crate::transport::wire::{Answer, Attempt, Hello, Open, Sealing, Status, Welcome};
+use crate::transport::wire::{Attempt, Hello, Open, Sealing, Status, Welcome};
 use crate::transport::{Admission, Config, EndpointStats, Error, Identity, PublicKey, SecretKey};
 
 /// The most welcomed clients that have yet to prove themselves. Each takes about 3 KiB.
@@ -119,11 +119,7 @@ impl Listener {
             self.expiries.peek().filter(|first| first.0.0 <= now)
         {
             self.expiries.pop();
-            if self
-                .pending
-                .get(&address)
-                .is_some_and(|pending| pending.expiry == expiry)
-            {
+            if self.pending.get(&address).map(|it| it.expiry) == Some(expiry) {
                 self.take(address);
                 stats.handshakes.abandoned += 1;
             }
@@ -144,15 +140,9 @@ impl Listener {
         if let Some(pending) = earlier.filter(|pending| pending.attempt == open.attempt) {
             return Some(pending.answer.clone());
         }
-        let refuse = |counter: &mut u64, status| {
+        let refuse = |counter: &mut u64, status: Status| {
             *counter += 1;
-            Some(
-                Answer {
-                    attempt: open.attempt,
-                    status,
-                }
-                .bytes(),
-            )
+            Some(status.answer(open.attempt))
         };
         let handshakes = &mut stats.handshakes;
         let key = match (&self.identity, open.sealing) {
@@ -244,6 +234,7 @@ fn welcome(
     };
     let status = Status::Welcome(&noise.write(&welcome.bytes()).ok_or(Unreadable)?);
     let agreement = Agreement {
+        direction: Direction::Down,
         own: welcome.parameters,
         theirs: hello.parameters,
         codecs: [down.1, up.1],
@@ -256,10 +247,6 @@ fn welcome(
         token: hello.token.to_vec(),
         expiry: now + config.handshake_time(ticket.is_some()),
         ticket,
-        answer: Answer {
-            attempt: open.attempt,
-            status,
-        }
-        .bytes(),
+        answer: status.answer(open.attempt),
     }))
 }

@@ -106,25 +106,18 @@ impl Noise {
     }
 
     pub fn server_key(&self) -> Option<PublicKey> {
-        self.0
-            .as_ref()?
-            .get_remote_static()?
-            .try_into()
-            .ok()
-            .map(PublicKey)
+        let key = self.0.as_ref()?.get_remote_static()?;
+        key.try_into().ok().map(PublicKey)
     }
 
     /// The secrets for sending and for receiving, after both messages.
     pub fn split(&mut self) -> Option<[Secret; 2]> {
         let state = self.0.as_mut()?;
         let (up, down) = state.dangerously_get_raw_split();
-        Some(
-            if state.is_initiator() {
-                [up, down]
-            } else {
-                [down, up]
-            }
-            .map(Secret::new),
-        )
+        let [up, down] = [up, down].map(Secret::new);
+        Some(match state.is_initiator() {
+            true => [up, down],
+            false => [down, up],
+        })
     }
 }

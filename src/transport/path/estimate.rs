@@ -127,10 +127,8 @@ impl Path {
     /// How long to wait for an acknowledgement, after so many waits in vain.
     pub fn resend_timeout(&self, failures: u32) -> Time {
         // A game services its endpoint once a frame, which holds acknowledgements a little longer.
-        back_off(
-            self.round_trip_bound() + self.ack_delay + self.ack_delay / 4,
-            failures,
-        ) + self.hold
+        let held = self.ack_delay + self.ack_delay / 4;
+        back_off(self.round_trip_bound() + held, failures) + self.hold
     }
 
     /// How long to wait for the answer to a probe or a CLOSE, after so many waits in vain.
@@ -155,10 +153,8 @@ impl Path {
         }
         let received = received.max(earlier_received).min(sent);
         self.reported = (sent, received);
-        let (sent, received) = (
-            (sent - earlier_sent) as f32,
-            (received - earlier_received) as f32,
-        );
+        let sent = (sent - earlier_sent) as f32;
+        let received = (received - earlier_received) as f32;
         self.recently_sent += sent;
         self.recently_lost = (self.recently_lost + sent - received).max(0.0);
         self.suspected = 0.0;

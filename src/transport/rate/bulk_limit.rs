@@ -63,13 +63,8 @@ impl BulkLimit {
     }
 
     pub fn report(&mut self, report: &Report, queueing: &Queueing) {
-        let Report {
-            mark,
-            received,
-            rtt,
-            datagram,
-            ..
-        } = *report;
+        let (mark, received) = (report.mark, report.received);
+        let (rtt, datagram) = (report.rtt, report.datagram);
         let lost = self.losses.confirm(mark.datagrams.saturating_sub(received));
         let Some((earlier, received_earlier)) = self.reported.replace((mark, received)) else {
             return self.rest(report, 0.0);

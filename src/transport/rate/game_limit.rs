@@ -177,11 +177,8 @@ impl GameLimit {
             self.bottleneck.take_if(|_| !self.losses.is_testing());
         }
         let limit = limit.filter(|_| self.is_congested()).unwrap_or(open_rate);
-        self.rate = limit.min(breaker(
-            self.losses.settled_mean(),
-            window.mean_length,
-            report.rtt,
-        ));
+        let breaker = breaker(self.losses.settled_mean(), window.mean_length, report.rtt);
+        self.rate = limit.min(breaker);
         pause
     }
 

@@ -249,28 +249,23 @@ impl Client {
         counts.then(|| self.announced[(marker.number % KEPT) as usize])
     }
 
-    pub fn round_trip(&self, now: Time, marker: Marker) -> Option<Time> {
-        let (sent_at, _) = self
-            .answered_by(marker)
-            .filter(|_| marker.held < LONG_PERIOD)?;
-        (now - sent_at).checked_sub(marker.held)
-    }
-
-    pub fn on_marker(&mut self, now: Time, marker: Marker, path: &Path, unpolled: Time) {
+    pub fn on_marker(&mut self, now: Time, marker: Marker, path: &mut Path, unpolled: Time) {
         let Some((sent_at, period)) = self.answered_by(marker) else {
             return;
         };
-        if let Some(marker) = (now - sent_at).checked_sub(marker.held)
+        let round_trip = (now - sent_at).checked_sub(marker.held);
+        if let Some(sample) = round_trip.filter(|_| marker.held < LONG_PERIOD) {
+            path.probed(now, sample);
+        }
+        if let Some(marker) = round_trip
             && let Some((due, delay)) = self.burst.take()
         {
             let burst = delay.min(now.saturating_sub(due));
             self.floor.add(now, Sample { burst, marker });
         }
         self.unanswered = 0;
-        let (ahead, floor) = (
-            marker.held + marker.quiet,
-            self.floor.get(now, path, unpolled),
-        );
+        let ahead = marker.held + marker.quiet;
+        let floor = self.floor.get(now, path, unpolled);
         let until = (sent_at + floor + ahead - ahead / DRIFT)
             .saturating_sub(GUARD)
             .min(now + longest_wait(period));

@@ -242,12 +242,7 @@ impl DutyCycle {
             None => connections.min(self.rest_at),
         };
         let urgency = Some(self.urgent_until).filter(|&until| now < until);
-        let changes = self
-            .game
-            .next_change()
-            .map(nanos)
-            .into_iter()
-            .chain(urgency);
-        changes.fold(radio, Time::min)
+        let game = self.game.next_change().map_or(NEVER, nanos);
+        radio.min(game).min(urgency.unwrap_or(NEVER))
     }
 }

@@ -76,18 +76,11 @@ impl Sleep {
         }
     }
 
-    /// The round trip that a marker measures, if it is a good sample.
-    pub fn round_trip(&self, now: Time, marker: Marker) -> Option<Time> {
-        match self {
-            Self::Client(client) => client.round_trip(now, marker),
-            _ => None,
-        }
-    }
-
-    /// `path` has taken the marker's round trip.
-    pub fn on_marker(&mut self, now: Time, marker: Marker, path: &Path, radio: &Radio) {
+    /// `path` is given the marker's round trip.
+    pub fn on_marker(&mut self, now: Time, marker: Marker, path: &mut Path, radio: &Radio) {
         if let (Self::Client(client), Some(radio)) = (self, radio) {
             client.on_marker(now, marker, path, radio.unpolled);
+            path.hold = client.hold;
         }
     }
 

@@ -23,40 +23,21 @@ impl<'a> Ack<'a> {
 
     /// Reads one, and says whether another follows.
     pub(super) fn read(cursor: &mut Cursor<'a>, implied: Lane) -> Result<(Self, bool), Malformed> {
-        if cursor.0.first().is_none_or(|&first| first < FULL) {
-            let number = Truncated::read(cursor)?;
-            return Ok((
-                Self {
-                    lane: implied,
-                    number,
-                    bitmap: &[],
-                },
-                false,
-            ));
-        }
-        let [flags, lane] = cursor.array()?;
-        let lane = match lane {
-            0 => Lane::Unreliable,
-            1 => Lane::Parts,
-            0x40..0x48 => Lane::Unordered(lane & 7),
-            0x48..0x50 => Lane::Oversize(lane & 7),
-            0x80..0xc0 => Lane::Ordered(lane & 0x3f),
-            _ => return Err(Malformed("an acknowledgement names a reserved lane")),
+        let (flags, lane) = match cursor.0.first() {
+            Some(FULL..) => (cursor.byte()?, read_lane(cursor.byte()?)?),
+            _ => (0, implied),
         };
         let number = Truncated::read(cursor)?;
-        let bitmap = if flags & BITMAP == 0 {
-            &[]
-        } else {
-            cursor.sized()?
+        let bitmap = match flags & BITMAP {
+            0 => &[],
+            _ => cursor.sized()?,
         };
-        Ok((
-            Self {
-                lane,
-                number,
-                bitmap,
-            },
-            flags & MORE != 0,
-        ))
+        let ack = Self {
+            lane,
+            number,
+            bitmap,
+        };
+        Ok((ack, flags & MORE != 0))
     }
 
     /// The bitmap's bit at this position, if it is that long.
@@ -74,6 +55,17 @@ impl<'a> Ack<'a> {
     }
 }
 
+fn read_lane(byte: u8) -> Result<Lane, Malformed> {
+    Ok(match byte {
+        0 => Lane::Unreliable,
+        1 => Lane::Parts,
+        0x40..0x48 => Lane::Unordered(byte & 7),
+        0x48..0x50 => Lane::Oversize(byte & 7),
+        0x80..0xc0 => Lane::Ordered(byte & 0x3f),
+        _ => return Err(Malformed("an acknowledgement names a reserved lane")),
+    })
+}
+
 pub(super) fn write_full(out: &mut Vec<u8>, lane: Lane, number: Number, bitmap: &[u8]) {
     let lane = match lane {
         Lane::Unreliable | Lane::Sequenced(_) | Lane::Tracked(_) => 0,
@@ -82,14 +74,7 @@ pub(super) fn write_full(out: &mut Vec<u8>, lane: Lane, number: Number, bitmap: 
         Lane::Oversize(priority) => 0x48 | priority,
         Lane::Ordered(channel) => 0x80 | channel,
     };
-    out.extend_from_slice(&[
-        if bitmap.is_empty() {
-            FULL
-        } else {
-            FULL | BITMAP
-        },
-        lane,
-    ]);
+    out.extend_from_slice(&[FULL | (BITMAP * u8::from(!bitmap.is_empty())), lane]);
     number.write(out);
     if !bitmap.is_empty() {
         put_sized(out, bitmap);

@@ -2,7 +2,7 @@
 
 use super::{
     Answer, Challenge, Close, Cursor, Header, Hello, Keepalive, Malformed, Open, Reader, Reset,
-    Sealing, Segment, Status, Type, Welcome,
+    Sealing, Segment, Status, Truncated, Type, Welcome,
 };
 use crate::transport::VERSION;
 
@@ -61,17 +61,12 @@ fn describe_body(mut reader: Reader, lines: &mut Vec<String>) -> Result<(), Malf
     while let Some(record) = reader.record()? {
         let kind = record.kind;
         let mut line = format!("{:?} {:?} priority {}", kind.lane, kind.form, kind.priority);
+        let whole = |first: Truncated| u64::from(first.remainder) + record.position;
         if kind.lane.is_reliable() {
-            line += &format!(
-                " sequence {}",
-                u64::from(record.sequence.remainder) + record.position
-            );
+            line += &format!(" sequence {}", whole(record.sequence));
         }
         if kind.is_numbered() {
-            line += &format!(
-                " number {}",
-                u64::from(record.number.remainder) + record.position
-            );
+            line += &format!(" number {}", whole(record.number));
         }
         lines.push(format!("{line} [{}]", hex::encode(record.payload)));
     }

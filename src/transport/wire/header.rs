@@ -101,6 +101,11 @@ impl Header {
         ]
     }
 
+    /// The id in the datagram that has this header, if there is one.
+    pub fn connection_id(&self, datagram: &[u8]) -> Option<[u8; 4]> {
+        (datagram[Self::LENGTH..].first_chunk().copied()).filter(|_| self.id)
+    }
+
     pub fn is_bundle(&self) -> bool {
         self.descriptor & BUNDLED != 0
     }
@@ -109,16 +114,8 @@ impl Header {
     /// else.
     #[inline(always)]
     pub fn is_lone(&self, lane: Lane) -> bool {
-        let (form, priority) = (Form::Raw, self.priority);
-        self.kind == Type::Data
-            && !self.ack
-            && self.descriptor
-                == Kind {
-                    lane,
-                    form,
-                    priority,
-                }
-                .descriptor()
+        let descriptor = lane.kind(Form::Raw, self.priority).descriptor();
+        self.kind == Type::Data && !self.ack && self.descriptor == descriptor
     }
 
     /// The lane that an acknowledgement is for when it names none.
@@ -150,6 +147,15 @@ pub(crate) enum Lane {
 }
 
 impl Lane {
+    #[inline(always)]
+    pub fn kind(self, form: Form, priority: u8) -> Kind {
+        Kind {
+            lane: self,
+            form,
+            priority,
+        }
+    }
+
     #[inline]
     pub fn is_reliable(self) -> bool {
         matches!(
@@ -274,10 +280,6 @@ impl Kind {
             (true, false, true) if !form.is_whole() => Lane::Oversize(priority),
             _ => return Err(Malformed("a record has a reserved set of flags")),
         };
-        Ok(Self {
-            lane,
-            form,
-            priority,
-        })
+        Ok(lane.kind(form, priority))
     }
 }

@@ -120,9 +120,12 @@ impl<'a> Answer<'a> {
         };
         Ok(Self { attempt, status })
     }
+}
 
-    pub fn bytes(&self) -> Vec<u8> {
-        let (status, body): (u8, &[u8]) = match &self.status {
+impl Status<'_> {
+    /// The datagram that answers this attempt.
+    pub fn answer(&self, attempt: Attempt) -> Vec<u8> {
+        let (status, body): (u8, &[u8]) = match self {
             Status::Welcome(handshake) => (0, handshake),
             Status::Cookie(cookie) => (1, cookie),
             Status::Version(_) => (2, &[]),
@@ -133,6 +136,6 @@ impl<'a> Answer<'a> {
             Status::BadTicket => (7, &[]),
         };
         let header = Header::control(Type::Open, true).bytes();
-        [&header[..], &[VERSION], &self.attempt, &[status], body].concat()
+        [&header[..], &[VERSION], &attempt, &[status], body].concat()
     }
 }

@@ -1,7 +1,7 @@
 //! Reads the body of a DATA or ACK datagram: acknowledgements, then records.
 
 use super::header::{BUNDLED, NEW_PRIORITY};
-use super::writer::{Follows, LENGTHS};
+use super::writer::{DESCRIBED, LENGTHS, SAME, SAME_LAST};
 use super::{Ack, Cursor, Form, Header, Kind, Lane, Malformed, Truncated, Type};
 
 /// A message, a fragment or a skip, as it arrived.
@@ -32,25 +32,26 @@ pub(crate) struct Reader<'a> {
 }
 
 impl<'a> Record<'a> {
+    #[inline(always)]
+    fn raw(lane: Lane, priority: u8, sequence: Truncated, payload: &'a [u8]) -> Self {
+        Self {
+            kind: lane.kind(Form::Raw, priority),
+            position: 0,
+            sequence,
+            number: Truncated::default(),
+            payload,
+        }
+    }
+
     /// The record of a body whose header [is lone](Header::is_lone) on this lane.
     #[inline(always)]
     pub fn lone(lane: Lane, priority: u8, body: &'a [u8]) -> Result<Self, Malformed> {
-        let (mut cursor, form) = (Cursor(body), Form::Raw);
+        let mut cursor = Cursor(body);
         let sequence = match lane.is_reliable() {
             true => Truncated::read(&mut cursor)?,
             false => Truncated::default(),
         };
-        Ok(Self {
-            kind: Kind {
-                lane,
-                form,
-                priority,
-            },
-            position: 0,
-            sequence,
-            number: Truncated::default(),
-            payload: cursor.0,
-        })
+        Ok(Self::raw(lane, priority, sequence, cursor.0))
     }
 }
 
@@ -64,17 +65,7 @@ impl<'a> Reader<'a> {
                 Type::Data => Next::Described(header.descriptor),
                 _ => Next::End,
             },
-            record: Record {
-                kind: Kind {
-                    lane: Lane::Unreliable,
-                    form: Form::Raw,
-                    priority: header.priority,
-                },
-                position: 0,
-                sequence: Truncated::default(),
-                number: Truncated::default(),
-                payload: &[],
-            },
+            record: Record::raw(Lane::Unreliable, header.priority, Truncated::default(), &[]),
         }
     }
 
@@ -141,9 +132,9 @@ impl<'a> Reader<'a> {
         }
         self.record.payload = self.cursor.take(length)?;
         self.next = match prefix / LENGTHS {
-            Follows::SAME_LAST => Next::Same { bundled: false },
-            Follows::SAME => Next::Same { bundled: true },
-            Follows::DESCRIBED => Next::Described(self.cursor.byte()?),
+            SAME_LAST => Next::Same { bundled: false },
+            SAME => Next::Same { bundled: true },
+            DESCRIBED => Next::Described(self.cursor.byte()?),
             _ => return Err(Malformed("a length starts with a reserved byte")),
         };
         Ok(())

@@ -8,11 +8,7 @@ fn number(value: u64, width: Width) -> Number {
 
 fn outgoing(lane: Lane, form: Form, priority: u8, sequence: u64, message: u64) -> Outgoing {
     Outgoing {
-        kind: Kind {
-            lane,
-            form,
-            priority,
-        },
+        kind: lane.kind(form, priority),
         sequence: number(sequence, Width::Short),
         number: number(message, Width::Short),
     }

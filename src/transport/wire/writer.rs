@@ -6,14 +6,10 @@ use super::{Form, Header, Kind, Lane, Number, Type, Width, ack};
 /// A length prefix is `follows * LENGTHS + length`. The highest length means that two bytes follow.
 pub(super) const LENGTHS: u8 = 85;
 
-/// What a length prefix says of the record after its own.
-pub(super) struct Follows;
-
-impl Follows {
-    pub const SAME_LAST: u8 = 0;
-    pub const SAME: u8 = 1;
-    pub const DESCRIBED: u8 = 2;
-}
+// What a length prefix says of the record after its own.
+pub(super) const SAME_LAST: u8 = 0;
+pub(super) const SAME: u8 = 1;
+pub(super) const DESCRIBED: u8 = 2;
 
 /// All of a record but its payload.
 #[derive(Clone, Copy, Debug)]
@@ -26,6 +22,16 @@ pub(crate) struct Outgoing {
 impl Outgoing {
     /// The most that a record adds to a datagram, besides its payload.
     pub const OVERHEAD: usize = 16;
+
+    /// With no message number.
+    #[inline(always)]
+    pub fn new(kind: Kind, sequence: Number) -> Self {
+        Self {
+            kind,
+            sequence,
+            number: Number::default(),
+        }
+    }
 
     /// Replaces `out` with this record as a datagram of its own would hold it. Its number is long,
     /// since it may be read long after.
@@ -209,12 +215,7 @@ impl<'a> Writer<'a> {
             Some((at, more)) => self.out[at] += more,
             None => self.header.descriptor |= BUNDLED,
         }
-        let follows = LENGTHS
-            * if same {
-                Follows::SAME_LAST
-            } else {
-                Follows::DESCRIBED
-            };
+        let follows = LENGTHS * if same { SAME_LAST } else { DESCRIBED };
         let at = last.payload_at;
         if long {
             let [high, low] = (length as u16).to_be_bytes();
@@ -224,16 +225,13 @@ impl<'a> Writer<'a> {
             self.out.insert(at, follows + length as u8);
         }
         if same {
-            return Some((at, LENGTHS * (Follows::SAME - Follows::SAME_LAST)));
+            return Some((at, LENGTHS * (SAME - SAME_LAST)));
         }
         let descriptor_at = self.out.len();
+        self.out.push(record.kind.descriptor());
         if new_priority {
-            self.out.extend_from_slice(&[
-                record.kind.descriptor() | NEW_PRIORITY,
-                record.kind.priority,
-            ]);
-        } else {
-            self.out.push(record.kind.descriptor());
+            self.out[descriptor_at] |= NEW_PRIORITY;
+            self.out.push(record.kind.priority);
         }
         record.write_fields(self.out);
         Some((descriptor_at, BUNDLED))
@@ -249,11 +247,7 @@ impl<'a> Writer<'a> {
                 Lane::Ordered(0) => (lane, 0),
                 _ => (Lane::Unreliable, 0),
             };
-            self.settle_header(&Kind {
-                lane,
-                form: Form::Raw,
-                priority,
-            });
+            self.settle_header(&lane.kind(Form::Raw, priority));
         }
         (!self.is_empty()).then_some(self.header)
     }

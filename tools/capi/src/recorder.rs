@@ -157,7 +157,7 @@ pub unsafe extern "C" fn pgtp_record_on(
         let recorder = handle::shared(recorder, "recorder")?.running()?;
         let message = argument::bytes(message, length, "message")?;
         let delivery = argument::choice(delivery, "delivery")?.on(channel)?;
-        let label = Label::new(connection).channel(delivery.into());
+        let label = Label::new(connection).channel(delivery);
         recorder.record(label, argument::direction(direction)?, message);
         Ok(())
     })

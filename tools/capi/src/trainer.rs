@@ -77,9 +77,9 @@ impl PgtpTrainer {
             let flaws = capture.summary().warnings().iter();
             warnings.extend(flaws.map(|flaw| format!("{}: {flaw}\n", path.display())));
         }
-        if let twins @ 1.. = set.left_out() {
+        if let copies @ 1.. = set.left_out() {
             warnings.push(format!(
-                "connections left out as copies of another: {twins}\n"
+                "connections left out as copies of another: {copies}\n"
             ));
         }
         let tell = |step| {

@@ -1,13 +1,12 @@
 //! The options of `pgtp bench`.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
-use pgtp::codec::{Direction, Mode};
 use pgtp::measure::{Choice, Workload};
 
+use crate::coding::CodingArgs;
 use crate::report::FormatArgs;
-use crate::values::{self, ServerArgs};
+use crate::values::{self};
 
 pub const MEGABYTE: u64 = 1_000_000;
 
@@ -31,20 +30,7 @@ pub struct Args {
     #[arg(value_name = "CAPTURE")]
     pub captures: Vec<PathBuf>,
     #[command(flatten)]
-    pub server: ServerArgs,
-    /// `down` is server to client
-    #[arg(long, default_value = "down", value_parser = values::one_of(Direction::ALL))]
-    pub direction: Direction,
-    /// What a codec may draw on [default: stream for TCP, acked for UDP]
-    ///
-    /// In a `stream` every packet arrives, in order, and the codec draws on all earlier ones. A
-    /// `datagram` is coded alone. In `acked` packets may be lost, and the codec draws on those that
-    /// were acknowledged.
-    ///
-    /// With `acked`, every codec also runs as `datagram`, or only so if it has no `acked`. A
-    /// recording's reliable ordered channels are coded as streams.
-    #[arg(long, value_parser = values::one_of(Mode::ALL))]
-    pub mode: Option<Mode>,
+    pub coding: CodingArgs,
     /// Codecs to run, each with an optional level, as in zlib:6 or lzma:9e [default: all]
     ///
     /// `mix-fast` and `mix-max` run by default only in the modes where they differ from `mix`.
@@ -72,12 +58,6 @@ pub struct Args {
     /// Write 5% or 0.05. Each packet and each ack is lost with this chance. A stream loses nothing.
     #[arg(long, value_name = "SHARE", default_value = "0%", value_parser = values::share)]
     pub loss: f64,
-    /// The time until a packet's ack comes back
-    ///
-    /// An ack reaches the encoder this long after its packet's recorded time. If the capture's
-    /// clock steps back by over a second, time counts on from there.
-    #[arg(long, value_name = "TIME", default_value = "100ms", value_parser = humantime::parse_duration)]
-    pub rtt: Duration,
     /// Decides which packets and acks are lost
     ///
     /// Every codec meets the same losses.

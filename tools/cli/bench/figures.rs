@@ -21,10 +21,22 @@ pub fn all(outcome: &Outcome) -> Vec<Chart> {
     if outcome.paper {
         return vec![sizes, classes(report, true)];
     }
-    let mut charts = vec![ratios(report), classes(report, false)];
-    charts.extend([time(report), memory(report)].into_iter().flatten());
-    charts.extend([life(report), sizes]);
-    charts
+    let time = trade_off(
+        report,
+        ("time", "Bytes against time"),
+        "microseconds to encode and decode a packet",
+        "One core, with warm caches.",
+        |row| (row.encode_ns + row.decode_ns) / 1e3,
+    );
+    let memory = trade_off(
+        report,
+        ("memory", "Bytes against memory"),
+        "KiB for each connection and direction",
+        "A codec in datagram mode needs none.",
+        |row| row.memory.unwrap_or(0) as f64 / 1024.0,
+    );
+    let first = [ratios(report), classes(report, false)].into_iter();
+    (first.chain(time).chain(memory).chain([life(report), sizes])).collect()
 }
 
 fn is_mix(row: &Row) -> bool {
@@ -38,11 +50,7 @@ fn emphasis(row: &Row) -> RGBColor {
 /// As little as tells a row from the others.
 fn label(row: &Row, report: &Report) -> String {
     let is_ambiguous = |other: &Row| other.name == row.name && other.mode != row.mode;
-    let mode = report
-        .codecs
-        .iter()
-        .any(is_ambiguous)
-        .then(|| row.mode.to_string());
+    let mode = (report.codecs.iter().any(is_ambiguous)).then(|| row.mode.to_string());
     let training = match &row.model {
         Some(model) => Some(text::short_name(model, report)),
         None => row.trained.then(|| "trained".into()),
@@ -108,11 +116,8 @@ fn classes(report: &Report, with_paper: bool) -> Chart {
         for (group, ratio) in ratios.enumerate() {
             let Some(ratio) = ratio else { continue };
             let left = group as f64 - 0.43 + index as f64 * width;
-            marks.push(Mark::Box(
-                [(left, ratio), (left + 0.9 * width, 0.0)],
-                colour,
-                1.0,
-            ));
+            let corners = [(left, ratio), (left + 0.9 * width, 0.0)];
+            marks.push(Mark::Box(corners, colour, 1.0));
             // The line says 100, and several such numbers would run together.
             let number = Some(format!("{:.0}", 100.0 * ratio)).filter(|number| number != "100");
             numbers.extend(number.map(|number| Mark::Above((left + 0.45 * width, ratio), number)));
@@ -131,26 +136,6 @@ fn classes(report: &Report, with_paper: bool) -> Chart {
         marks,
         legend: legend(&rows, report),
     }
-}
-
-fn time(report: &Report) -> Option<Chart> {
-    let names = ("time", "Bytes against time");
-    let cost = "microseconds to encode and decode a packet";
-    let micros = |row: &Row| (row.encode_ns + row.decode_ns) / 1e3;
-    trade_off(report, names, cost, "One core, with warm caches.", micros)
-}
-
-fn memory(report: &Report) -> Option<Chart> {
-    let names = ("memory", "Bytes against memory");
-    let cost = "KiB for each connection and direction";
-    let kibibytes = |row: &Row| row.memory.unwrap_or(0) as f64 / 1024.0;
-    trade_off(
-        report,
-        names,
-        cost,
-        "A codec in datagram mode needs none.",
-        kibibytes,
-    )
 }
 
 /// The rows that have this cost, if there are any.
@@ -187,21 +172,15 @@ fn life(report: &Report) -> Chart {
         });
         sums.filter(|point| point.0 >= start).collect()
     };
-    let lines: Vec<_> = rows
-        .iter()
-        .map(|&(row, colour)| (so_far(row), colour))
-        .collect();
-    let most = greatest(lines.iter().flat_map(|(line, _)| line).map(|point| point.1));
+    let most = greatest(rows.iter().flat_map(|it| so_far(it.0)).map(|point| point.1));
+    let line = |&(row, colour)| Mark::Line(so_far(row), colour);
     Chart {
         name: "life",
         title: "Bytes left, over the life of a connection".into(),
         caption: "The ratio of everything sent up to that packet, over all connections.".into(),
         x: Axis::log("packets since the connection opened", start..end),
         y: Axis::percent(RATIO, 1.05 * most),
-        marks: lines
-            .into_iter()
-            .map(|(line, colour)| Mark::Line(line, colour))
-            .collect(),
+        marks: rows.iter().map(line).collect(),
         legend: legend(&rows, report),
     }
 }

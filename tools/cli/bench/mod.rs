@@ -9,17 +9,17 @@ mod text;
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use pgtp::codec::Mode;
 use pgtp::codec::mix::{Model, Secrets};
-use pgtp::measure::{self, Choice, Contender, Report, Settings, Training, Workload};
+use pgtp::measure::{self, Choice, Contender, Report, Workload};
 use pgtp::traffic::Capture;
 use serde::Serialize;
 
 pub use self::args::Args;
-use crate::input::{Input, Origin, Source, blame};
-use crate::output::{self, Share};
-use crate::{corpus, input, model};
+use crate::input::{Origin, Source, blame};
+use crate::output::{self, Share, warning};
+use crate::{corpus, input, model, train};
 
 /// One table.
 #[derive(Serialize)]
@@ -52,14 +52,6 @@ impl Outcome {
     }
 }
 
-#[derive(Serialize)]
-struct Json<'a> {
-    #[serde(flatten)]
-    first: &'a Outcome,
-    #[serde(skip_serializing_if = "<[_]>::is_empty")]
-    others: &'a [Outcome],
-}
-
 pub fn run(args: &Args) -> Result<()> {
     let outputs = args.format.open()?;
     let named = |path: &PathBuf| Ok((input::name(path), model::load(path)?));
@@ -83,15 +75,10 @@ pub fn run(args: &Args) -> Result<()> {
         }
         outcomes.push(outcome);
     }
-    if let Some(mut sheet) = outputs.sheet()? {
-        for outcome in &outcomes {
-            sheet::write(outcome, &mut sheet);
-        }
-        sheet.finish()?;
-    }
+    outputs.rows(&outcomes, sheet::write)?;
     outputs.page(|| page::page(&outcomes))?;
-    if let Some((first, others)) = outcomes.split_first().filter(|_| args.format.json) {
-        output::print_json(&Json { first, others })?;
+    if args.format.json {
+        output::print_reports(&outcomes)?;
     }
     outcomes
         .iter()
@@ -103,7 +90,7 @@ fn jobs(args: &Args) -> Vec<(Vec<Source>, Vec<Source>)> {
         let [tomenet, ..] = corpus::GAMES;
         return vec![(vec![tomenet.scored], Vec::new())];
     }
-    let (has_model, filter) = (!args.model.is_empty(), args.server.filter());
+    let (has_model, filter) = (!args.model.is_empty(), args.coding.server.filter());
     corpus::jobs(&args.captures, &args.train, has_model, filter)
 }
 
@@ -113,16 +100,13 @@ fn bench(
     training: &[Source],
     models: &[(String, Model)],
 ) -> Result<Outcome> {
-    let filter = args.server.filter();
-    let mut captures = Source::open_all(scored, &filter)?;
-    let workload = Workload::load(&mut captures, args.direction, args.limit * args::MEGABYTE);
-    let workload = workload.map_err(|error| blame(error, scored, scored))?;
-    let settings = settings(args, &workload);
-
-    let trained_on = training
-        .iter()
-        .map(|source| source.open_for_training(filter.clone()));
-    let mut trained_on = trained_on.collect::<Result<Vec<_>>>()?;
+    let (captures, workload, mut settings) =
+        args.coding.load(scored, args.limit * args::MEGABYTE)?;
+    (settings.loss, settings.seed) = (args.loss, args.seed);
+    if settings.mode == Mode::Stream && args.loss > 0.0 {
+        warning!("--loss has no effect on a stream, where every packet arrives");
+    }
+    let mut trained_on = Source::open_for_training(training, &args.coding.server.filter())?;
     let choices = if args.paper {
         &paper::codecs()
     } else if args.codec.is_empty() {
@@ -131,24 +115,9 @@ fn bench(
         &args.codec
     };
     let secrets = args.secrets.of(training);
-    let learnt = (!trained_on.is_empty()).then(|| {
-        let bar = Share::default();
-        Training::run(
-            &mut trained_on,
-            &workload,
-            choices,
-            settings.mode,
-            secrets,
-            |step| bar.training(step),
-        )
-    });
-    let learnt = learnt
-        .transpose()
-        .map_err(|error| blame(error, training, scored))?;
-    learnt
-        .iter()
-        .flat_map(Training::warnings)
-        .for_each(|text| output::remark("warning", crate::train::advice(text)));
+    let learnt = (!trained_on.is_empty())
+        .then(|| train::for_workload(&mut trained_on, &workload, choices, settings.mode, secrets));
+    let learnt = (learnt.transpose()).map_err(|error| blame(error, training, scored))?;
 
     let mut contenders = measure::contenders(choices, learnt.as_ref(), models, &workload);
     let is_websocket = captures.iter().any(|capture| capture.game().websocket);
@@ -157,70 +126,23 @@ fn bench(
     }
     let bar = Share::default();
     let report = measure::compare(&workload, &contenders, &settings, move |progress| {
-        bar.show(
-            format_args!("measuring {:<8}", progress.name),
-            progress.done,
-        );
+        bar.show(format!("measuring {:<8}", progress.name), progress.done);
     })?;
     if report.sampled {
-        let limits = format!(
-            "{} MB (--limit) or {} connections",
-            args.limit,
-            Workload::MAX_CONNECTIONS
-        );
-        output::remark(
-            "warning",
-            format_args!("over the limit of {limits}: measured a sample"),
-        );
+        let (limit, most) = (args.limit, Workload::MAX_CONNECTIONS);
+        warning!("over the limit of {limit} MB (--limit) or {most} connections: measured a sample");
     }
+    let is_whole_enet = |it: &Capture<_>| it.game().enet && !it.unwraps_enet();
     Ok(Outcome {
-        captures: origins(scored, &captures),
-        training: origins(training, &trained_on),
+        captures: Origin::all(scored, &captures),
+        training: Origin::all(training, &trained_on),
         generated: captures.iter().any(Capture::is_generated),
         keeps_secrets_out: learnt.is_some().then_some(secrets == Secrets::Possible),
         paper: args.paper,
-        whole_enet: !args.captures.is_empty()
-            && captures
-                .iter()
-                .any(|it| it.game().enet && !it.unwraps_enet()),
+        whole_enet: !args.captures.is_empty() && captures.iter().any(is_whole_enet),
         streams: settings.mode == Mode::Acked && workload.has_streams(),
         report,
     })
-}
-
-fn settings(args: &Args, workload: &Workload) -> Settings {
-    let mode = args.mode.unwrap_or(workload.natural_mode());
-    if mode == Mode::Stream && args.loss > 0.0 {
-        output::remark(
-            "warning",
-            "--loss has no effect on a stream, where every packet arrives",
-        );
-    }
-    let settings = Settings {
-        mode,
-        loss: args.loss,
-        rtt: args.rtt,
-        seed: args.seed,
-    };
-    warn_if_timeless(workload, &settings);
-    settings
-}
-
-pub fn warn_if_timeless(workload: &Workload, settings: &Settings) {
-    if settings.mode == Mode::Acked && !workload.has_times() && !settings.rtt.is_zero() {
-        output::remark(
-            "warning",
-            "no time passes in the capture, so no ack arrives; try --rtt 0ms",
-        );
-    }
-}
-
-fn origins(sources: &[Source], captures: &[Capture<Input>]) -> Vec<Origin> {
-    sources
-        .iter()
-        .zip(captures)
-        .map(|(source, capture)| Origin::new(source, capture))
-        .collect()
 }
 
 fn enforce(threshold: Option<f64>, report: &Report) -> Result<()> {
@@ -228,12 +150,10 @@ fn enforce(threshold: Option<f64>, report: &Report) -> Result<()> {
         return Ok(());
     };
     let row = report.shipped().context("no codec ran")?;
-    if row.ratio > threshold {
-        bail!(
-            "{} has a ratio of {:.4}, above --fail-above {threshold}",
-            text::title(row),
-            row.ratio
-        );
-    }
+    let (name, ratio) = (text::title(row), row.ratio);
+    ensure!(
+        ratio <= threshold,
+        "{name} has a ratio of {ratio:.4}, above --fail-above {threshold}"
+    );
     Ok(())
 }

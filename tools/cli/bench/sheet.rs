@@ -1,5 +1,6 @@
 //! The CSV of `pgtp bench`.
 
+use pgtp::codec::Mode;
 use pgtp::measure::{Class, Row, SIZE_CLASSES};
 use serde::Serialize;
 
@@ -11,7 +12,7 @@ struct Line<'a> {
     capture: Text<'a>,
     generated: bool,
     codec: Text<'a>,
-    mode: String,
+    mode: Option<Mode>,
     trained: Option<bool>,
     model: Text<'a>,
     part: &'a str,
@@ -30,7 +31,7 @@ impl<'a> Line<'a> {
     fn of_codec(&self, row: &'a Row) -> Self {
         Self {
             codec: Text(&row.name),
-            mode: row.mode.to_string(),
+            mode: Some(row.mode),
             trained: Some(row.trained),
             model: Text(row.model.as_deref().unwrap_or_default()),
             ..self.clone()

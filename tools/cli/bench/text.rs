@@ -10,20 +10,12 @@ use super::{Outcome, paper};
 use crate::output::{self, Table, percent};
 
 pub const CLASSES: [&str; 4] = ["1-10", "11-20", "21-100", "101+"];
-const HEADER: [&str; 11] = [
-    "codec", "mode", "trained", "ratio", CLASSES[0], CLASSES[1], CLASSES[2], CLASSES[3], "enc ns",
-    "dec ns", "memory",
-];
 /// A longer name of a model would take the table past 100 columns.
 const MODEL_WIDTH: usize = 10;
 
 pub fn render(outcome: &Outcome) -> String {
     let mut lines = intro(outcome);
-    lines.extend([
-        String::new(),
-        table(&outcome.report).to_string(),
-        String::new(),
-    ]);
+    lines.push(format!("\n{}\n", table(&outcome.report)));
     lines.extend(conclusions(outcome));
     lines.extend(cautions(outcome));
     lines.join("\n") + "\n"
@@ -31,24 +23,17 @@ pub fn render(outcome: &Outcome) -> String {
 
 pub fn intro(outcome: &Outcome) -> Vec<String> {
     let mut lines = Vec::from_iter(outcome.captures.iter().map(ToString::to_string));
-    lines.extend(
-        outcome
-            .training
-            .iter()
-            .map(|origin| format!("Trained on {origin}"))
-            .chain(outcome.keeps_secrets_out.map(crate::train::way)),
-    );
+    lines.extend(outcome.training.iter().map(|it| format!("Trained on {it}")));
+    lines.extend(outcome.keeps_secrets_out.map(crate::train::way));
     lines.extend([traffic(&outcome.report), path(&outcome.report)]);
     lines
 }
 
 pub fn table(report: &Report) -> Table {
     let rows = report.codecs.iter().map(|row| cells(row, report));
-    Table {
-        header: &HEADER,
-        text_columns: 3,
-        rows: rows.chain(shares(report)).collect(),
-    }
+    let classes = CLASSES.join("|");
+    let header = format!("codec|mode|trained|ratio|{classes}|enc ns|dec ns|memory");
+    Table::new(&header, 3, rows.chain(shares(report)))
 }
 
 pub fn conclusions(outcome: &Outcome) -> Vec<String> {
@@ -82,12 +67,9 @@ pub fn cautions(outcome: &Outcome) -> Vec<String> {
         "This traffic is generated. Its bytes are made up, so ratios on it mean little.";
     let opaque = "These payloads look encrypted or already compressed. To measure the messages \
                   inside, save them with the recorder: pgtp::traffic::Recorder, in docs/captures.md.";
-    let cautions = [
-        (outcome.generated, generated),
-        (outcome.report.opaque, opaque),
-    ];
-    let due = cautions.into_iter().filter(|&(applies, _)| applies);
-    due.map(|(_, caution)| caution.to_owned()).collect()
+    let generated = outcome.generated.then(|| generated.into());
+    let opaque = outcome.report.opaque.then(|| opaque.into());
+    generated.into_iter().chain(opaque).collect()
 }
 
 fn traffic(report: &Report) -> String {
@@ -146,11 +128,7 @@ fn cells(row: &Row, report: &Report) -> Vec<String> {
         trained,
         percent(row.ratio),
     ];
-    cells.extend(
-        row.classes
-            .iter()
-            .map(|class| class.ratio().map_or("-".into(), percent)),
-    );
+    cells.extend(row.classes.map(|it| it.ratio().map_or("-".into(), percent)));
     cells.push(time(row.encode_ns));
     cells.push(if row.lost < report.packets {
         time(row.decode_ns)
@@ -160,14 +138,10 @@ fn cells(row: &Row, report: &Report) -> Vec<String> {
     cells.push(match row.memory {
         None => "unknown".into(),
         Some(0) => "none".into(),
-        Some(bytes) => size(bytes),
+        // One unit all down the column, so that rows compare at a glance.
+        Some(bytes) => format!("{} KiB", HumanCount(bytes.div_ceil(1024))),
     });
     cells
-}
-
-/// One unit all down the column, so that rows compare at a glance.
-fn size(bytes: u64) -> String {
-    format!("{} KiB", HumanCount(bytes.div_ceil(1024)))
 }
 
 /// How the packets and their bytes divide among the size classes.
@@ -189,54 +163,34 @@ fn shares(report: &Report) -> Vec<Vec<String>> {
 }
 
 fn notes(report: &Report) -> Vec<String> {
-    let mut notes = Vec::new();
-    let has_asked_mode = |name| {
-        report
-            .codecs
-            .iter()
-            .any(|r| r.name == name && r.mode == report.mode)
-    };
-    let mut stand_ins: Vec<_> = report.codecs.iter().map(|row| row.name.as_str()).collect();
+    let (rows, mut notes) = (&report.codecs, Vec::new());
+    let has_asked_mode = |name| rows.iter().any(|r| r.name == name && r.mode == report.mode);
+    let mut stand_ins: Vec<_> = rows.iter().map(|row| row.name.as_str()).collect();
     stand_ins.retain(|&name| !has_asked_mode(name));
     stand_ins.dedup();
-    if !stand_ins.is_empty() {
+    for (names, what) in [
+        (
+            stand_ins.join(", "),
+            "Run as datagram, for lack of an acked",
+        ),
+        (report.skipped.join(", "), "Not run, for lack of this"),
+    ] {
+        notes.extend((!names.is_empty()).then(|| format!("{what} mode: {names}.")));
+    }
+    let refusing = Vec::from_iter(rows.iter().filter(|row| row.refused > 0));
+    if rows[0].lost > 0 {
+        let rest = refusing
+            .is_empty()
+            .then_some(" None that arrived was refused.");
+        let (lost, rest) = (HumanCount(rows[0].lost), rest.unwrap_or_default());
         notes.push(format!(
-            "Run as datagram, for lack of an acked mode: {}.",
-            stand_ins.join(", ")
+            "{lost} packets were lost; their bytes count.{rest}"
         ));
     }
-    if !report.skipped.is_empty() {
-        notes.push(format!(
-            "Not run, for lack of this mode: {}.",
-            report.skipped.join(", ")
-        ));
+    for row in refusing {
+        let (name, count) = (title(row), HumanCount(row.refused));
+        notes.push(format!("{name} refused {count} packets that arrived."));
     }
-    let lost = report.codecs[0].lost;
-    if lost > 0 {
-        let refused = report.codecs.iter().any(|row| row.refused > 0);
-        let rest = if refused {
-            ""
-        } else {
-            " None that arrived was refused."
-        };
-        notes.push(format!(
-            "{} packets were lost; their bytes count.{rest}",
-            HumanCount(lost)
-        ));
-    }
-    notes.extend(
-        report
-            .codecs
-            .iter()
-            .filter(|row| row.refused > 0)
-            .map(|row| {
-                format!(
-                    "{} refused {} packets that arrived.",
-                    title(row),
-                    HumanCount(row.refused)
-                )
-            }),
-    );
     notes
 }
 
@@ -256,20 +210,14 @@ fn verdict(report: &Report) -> Vec<String> {
         ];
     };
     let peer = report.best_peer().filter(|_| !best.peer).map(|peer| {
-        format!(
-            ", with {:.2} of the bytes of the best peer, {}",
-            best.ratio / peer.ratio,
-            peer.name
-        )
+        let (share, name) = (best.ratio / peer.ratio, &peer.name);
+        format!(", with {share:.2} of the bytes of the best peer, {name}")
     });
-    let websocket = (report
-        .codecs
-        .iter()
-        .find(|row| row.name == "permessage-deflate"))
-    .map(|row| {
+    let websocket = (report.codecs.iter()).find(|row| row.name == "permessage-deflate");
+    let websocket = websocket.map(|row| {
+        let share = best.ratio / row.ratio;
         format!(
-            "That is {:.2} of the bytes of permessage-deflate, which WebSocket itself offers.",
-            best.ratio / row.ratio
+            "That is {share:.2} of the bytes of permessage-deflate, which WebSocket itself offers."
         )
     });
     let per_packet = |payload: u64| (payload + report.header_bytes) as f64 / report.packets as f64;

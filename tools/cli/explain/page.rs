@@ -1,6 +1,6 @@
 //! The page of `pgtp explain`.
 
-use pgtp::measure::explain::Explanation;
+use pgtp::measure::explain::{Explanation, Offset};
 
 use super::{Outcome, text};
 use crate::output::{self, percent};
@@ -13,52 +13,33 @@ const CHARTED_OFFSETS: usize = 200;
 
 pub fn page(outcome: &Outcome) -> Page {
     let found = &outcome.found;
-    let ratio = found.compressed_bytes as f64 / found.bytes as f64;
-    let mut highlights = vec![(percent(ratio), "of the bytes are left with mix".into())];
-    let best = found
-        .advice
-        .iter()
-        .filter_map(|advice| advice.saving)
-        .reduce(f64::max);
-    highlights.extend(best.map(|saving| {
-        (
-            percent(saving),
-            "of those are saved by the best advice below".into(),
-        )
-    }));
-    highlights.push((
-        format!(
-            "{:.1} bytes",
-            found.compressed_bytes as f64 / found.packets as f64
-        ),
-        format!(
-            "a packet, from {:.1}",
-            found.bytes as f64 / found.packets as f64
-        ),
-    ));
-    let mut sections = vec![Section {
+    let (captures, packet) = (outcome.captures.iter(), found.packet.iter());
+    let kinds = (found.kinds.len() > 1).then(|| kinds(found));
+    let mut overview = Section {
         intro: text::intro(outcome),
-        cautions: outcome
-            .captures
-            .iter()
-            .flat_map(|it| it.cautions())
-            .collect(),
-        highlights,
-        charts: Vec::from_iter(
-            (found.kinds.len() > 1)
-                .then(|| kinds(found))
-                .into_iter()
-                .chain([offsets(found)]),
-        ),
+        cautions: captures.flat_map(|it| it.cautions()).collect(),
+        charts: kinds.into_iter().chain([offsets(found)]).collect(),
         table: Some(text::table(found)),
-        heat_maps: found
-            .packet
-            .iter()
-            .map(|packet| text::hex(packet, usize::MAX))
-            .collect(),
+        heat_maps: packet.map(|it| text::hex(it, usize::MAX)).collect(),
         file_prefix: "explain-".into(),
         ..Section::default()
-    }];
+    };
+    let (input, output) = (found.bytes as f64, found.compressed_bytes as f64);
+    overview.highlight(percent(output / input), "of the bytes are left with mix");
+    if let Some(best) = found
+        .advice
+        .iter()
+        .filter_map(|it| it.saving)
+        .reduce(f64::max)
+    {
+        overview.highlight(percent(best), "of those are saved by the best advice below");
+    }
+    let [input, output] = [input, output].map(|bytes| bytes / found.packets as f64);
+    overview.highlight(
+        format!("{output:.1} bytes"),
+        format!("a packet, from {input:.1}"),
+    );
+    let mut sections = vec![overview];
     sections.extend(text::shown(found).map(|(rank, kind)| {
         Section {
             heading: text::heading(rank, kind, found),
@@ -74,12 +55,7 @@ pub fn page(outcome: &Outcome) -> Page {
         advice: text::advice(found),
         ..Section::default()
     });
-    let names = Vec::from_iter(
-        outcome
-            .captures
-            .iter()
-            .map(|origin| output::plain(&origin.name)),
-    );
+    let names = Vec::from_iter(outcome.captures.iter().map(|it| output::plain(&it.name)));
     Page {
         command: "explain",
         title: names.join(" and "),
@@ -90,22 +66,20 @@ pub fn page(outcome: &Outcome) -> Page {
 
 fn kinds(found: &Explanation) -> Chart {
     let kinds = Vec::from_iter(found.kinds.iter().take(CHARTED_KINDS).rev());
-    let mut marks = Vec::new();
+    let (mut marks, mut most) = (Vec::new(), 0.0_f64);
     for (row, kind) in kinds.iter().enumerate() {
-        let (row, output) = (row as f64, text::share(kind, found));
+        let (row, output) = (row as f64, found.share_of(kind));
         let input = kind.bytes as f64 / found.bytes as f64;
         marks.push(Mark::Box([(0.0, row + 0.38), (output, row)], ACCENT, 1.0));
         marks.push(Mark::Box([(0.0, row), (input, row - 0.38)], GREY, 0.6));
+        most = most.max(output).max(input);
     }
-    let shares = kinds
-        .iter()
-        .map(|kind| text::share(kind, found).max(kind.bytes as f64 / found.bytes as f64));
     Chart {
         name: "kinds",
         title: "Bytes by kind of packet".into(),
         caption: "A kind with more of the output than of the input compresses worse than the rest."
             .into(),
-        x: Axis::percent("share of the bytes", greatest(shares)),
+        x: Axis::percent("share of the bytes", most),
         y: Axis::names("", kinds.iter().map(|kind| kind.name.clone()).collect()),
         marks,
         legend: vec![("output".into(), ACCENT), ("input".into(), GREY)],
@@ -113,17 +87,11 @@ fn kinds(found: &Explanation) -> Chart {
 }
 
 fn offsets(found: &Explanation) -> Chart {
-    let common = found
-        .offsets
-        .iter()
-        .take_while(|it| 20 * it.count >= found.packets);
+    let common = (found.offsets.iter()).take_while(|it| 20 * it.count >= found.packets);
     let offsets = Vec::from_iter(common.take(CHARTED_OFFSETS));
-    let bar = |it: &&pgtp::measure::explain::Offset| {
-        Mark::Box(
-            [(it.offset as f64, it.bits), (it.offset as f64 + 1.0, 0.0)],
-            ACCENT,
-            1.0,
-        )
+    let bar = |it: &&Offset| {
+        let left = it.offset as f64;
+        Mark::Box([(left, it.bits), (left + 1.0, 0.0)], ACCENT, 1.0)
     };
     Chart {
         name: "offsets",

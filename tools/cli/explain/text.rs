@@ -3,7 +3,7 @@
 use indicatif::HumanCount;
 use pgtp::measure::explain::{Column, Explanation, Kind, Mark, Packet};
 
-use super::{Outcome, parts};
+use super::Outcome;
 use crate::output::{self, Table, percent};
 use crate::report::heat::{Cell, HeatMap};
 
@@ -54,16 +54,12 @@ pub fn intro(outcome: &Outcome) -> Vec<String> {
     lines
 }
 
-pub fn share(kind: &Kind, found: &Explanation) -> f64 {
-    kind.compressed_bytes as f64 / found.compressed_bytes.max(1) as f64
-}
-
 pub fn table(found: &Explanation) -> Table {
     let row = |(kind, rank): (&Kind, u32)| {
         let mean = |bytes: u64| format!("{:.1}", bytes as f64 / kind.packets as f64);
         vec![
             format!("{rank}. {}", kind.name),
-            percent(share(kind, found)),
+            percent(found.share_of(kind)),
             HumanCount(kind.packets).to_string(),
             mean(kind.bytes),
             mean(kind.compressed_bytes),
@@ -71,47 +67,36 @@ pub fn table(found: &Explanation) -> Table {
             kind.example.number.to_string(),
         ]
     };
-    Table {
-        header: &[
-            "kind",
-            "of output",
-            "packets",
-            "mean in",
-            "mean out",
-            "ratio",
-            "example",
-        ],
-        text_columns: 1,
-        rows: found.kinds.iter().zip(1..).map(row).collect(),
-    }
+    let header = "kind|of output|packets|mean in|mean out|ratio|example";
+    Table::new(header, 1, found.kinds.iter().zip(1..).map(row))
 }
 
 /// The kinds that are worth a closer look, with their ranks.
 pub fn shown(found: &Explanation) -> impl Iterator<Item = (usize, &Kind)> {
     (1..)
         .zip(&found.kinds)
-        .filter(|&(rank, kind)| rank == 1 || share(kind, found) >= SHOWN_SHARE)
+        .filter(|&(rank, kind)| rank == 1 || found.share_of(kind) >= SHOWN_SHARE)
 }
 
 pub fn heading(rank: usize, kind: &Kind, found: &Explanation) -> String {
-    format!(
-        "{rank}. {}: {} of the output",
-        kind.name,
-        percent(share(kind, found))
-    )
+    let share = percent(found.share_of(kind));
+    format!("{rank}. {}: {share} of the output", kind.name)
 }
 
+/// Of the bytes up to a kind's records, and of those in each.
 pub fn maps(kind: &Kind) -> impl Iterator<Item = HeatMap> {
-    parts(kind).map(|(name, columns)| {
+    let mut parts = vec![("Whole packet".to_owned(), &kind.offsets)];
+    if let Some(records) = &kind.records {
+        let (length, start) = (records.length, records.start);
+        let name = format!("Each record of {length} bytes, from offset {start} on");
+        parts = vec![("Header".into(), &kind.offsets), (name, &records.offsets)];
+    }
+    parts.retain(|(_, columns)| !columns.is_empty());
+    parts.into_iter().map(|(name, columns)| {
         // A long tail that few packets have would bury the rest.
         let is_common = |column: &&Column| 20 * column.cost.count >= columns[0].cost.count;
-        let cells = Vec::from_iter(
-            columns
-                .iter()
-                .take(SHOWN_OFFSETS)
-                .take_while(is_common)
-                .map(cell),
-        );
+        let shown = columns.iter().take(SHOWN_OFFSETS).take_while(is_common);
+        let cells = Vec::from_iter(shown.map(cell));
         let share = |columns: &[Column]| percent(columns.iter().map(|column| column.share).sum());
         let rest = match &columns[cells.len()..] {
             [] => String::new(),
@@ -151,23 +136,14 @@ pub fn hex(packet: &Packet, most: usize) -> HeatMap {
         bits: cost.into(),
     };
     let length = packet.payload.len();
-    let part = if length > most {
-        format!("; the first {most}")
-    } else {
-        String::new()
-    };
+    let part = (length > most).then(|| format!("; the first {most}"));
+    let (part, bytes) = (part.unwrap_or_default(), packet.payload.iter().take(most));
     HeatMap {
         title: format!(
             "Packet {}: {length} bytes, coded into {}{part}, each over its bits",
             packet.number, packet.compressed_bytes
         ),
-        cells: packet
-            .payload
-            .iter()
-            .zip(&packet.bits)
-            .take(most)
-            .map(cell)
-            .collect(),
+        cells: bytes.zip(&packet.bits).map(cell).collect(),
     }
 }
 

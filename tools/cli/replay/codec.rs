@@ -1,16 +1,14 @@
 //! The codec of a replay, with its model or its training.
 
 use anyhow::{Context, Result, ensure};
-use pgtp::codec::mix::Secrets;
-use pgtp::codec::{Codec, Direction, Mode, Spec};
-use pgtp::measure::{self, Choice, Training, Workload};
+use pgtp::codec::{Direction, Mode, Spec};
+use pgtp::measure::{self, Workload};
 use pgtp::traffic::Capture;
 use pgtp::transport::Compression;
 
 use super::args::{Args, Channel};
 use crate::input::{Input, Source, blame};
-use crate::model;
-use crate::output::{self, Share};
+use crate::{model, train};
 
 /// The compression and what to call it, unless there is none.
 pub fn choose(
@@ -24,10 +22,8 @@ pub fn choose(
         let level = spec
             .and_then(Spec::mix_level)
             .context("--model is for `mix`, which --codec leaves out")?;
-        return Ok(Some((
-            format!("{level} with the model"),
-            Compression::model_at(level, &model::load(path)?),
-        )));
+        let compression = Compression::model_at(level, &model::load(path)?);
+        return Ok(Some((format!("{level} with the model"), compression)));
     }
     let learns = spec.is_some_and(|spec| spec.mix_level().is_some() || spec.uses_dictionary());
     ensure!(
@@ -44,44 +40,18 @@ pub fn choose(
         Mode::Acked
     };
     let (sources, mut captures) = ([scored.0], [scored.1]);
-    let trained_on = training
-        .iter()
-        .map(|source| source.open_for_training(args.server.filter()));
-    let mut trained_on = trained_on.collect::<Result<Vec<_>>>()?;
-    let secrets = args.secrets.of(training);
-    let choice = spec.to_string().parse()?;
-    let mut train = |direction| match train(
-        &choice,
-        (mode, secrets),
-        direction,
-        &mut captures,
-        &mut trained_on,
-    ) {
+    let mut trained_on = Source::open_for_training(training, &args.server.filter())?;
+    let (secrets, choices) = (args.secrets.of(training), &[spec.to_string().parse()?]);
+    let mut train = |direction| {
+        let workload = Workload::load(&mut captures, direction, Workload::DEFAULT_LIMIT)?;
+        let learnt = train::for_workload(&mut trained_on, &workload, choices, mode, secrets)?;
+        let mut contenders = measure::contenders(choices, Some(&learnt), &[], &workload);
+        Ok(contenders.swap_remove(0).codec)
+    };
+    let mut codec = |direction| match train(direction) {
         Err(measure::Error::NoPackets(_)) => Ok(spec.build(None)),
         trained => trained.map_err(|error| blame(error, training, &sources)),
     };
-    let compression = Compression::trained(train(Direction::Down)?, train(Direction::Up)?);
+    let compression = Compression::trained(codec(Direction::Down)?, codec(Direction::Up)?);
     Ok(Some((format!("{spec} trained"), compression)))
-}
-
-fn train(
-    choice: &Choice,
-    (mode, secrets): (Mode, Secrets),
-    direction: Direction,
-    scored: &mut [Capture<Input>],
-    trained_on: &mut [Capture<Input>],
-) -> Result<Box<dyn Codec>, measure::Error> {
-    let workload = Workload::load(scored, direction, Workload::DEFAULT_LIMIT)?;
-    let (choices, bar) = (std::slice::from_ref(choice), Share::default());
-    let training = Training::run(trained_on, &workload, choices, mode, secrets, |step| {
-        bar.training(step)
-    })?;
-    training
-        .warnings()
-        .for_each(|text| output::remark("warning", crate::train::advice(text)));
-    Ok(
-        measure::contenders(choices, Some(&training), &[], &workload)
-            .swap_remove(0)
-            .codec,
-    )
 }

@@ -7,6 +7,8 @@ mod power;
 mod sheet;
 mod text;
 
+use std::panic::resume_unwind;
+
 use anyhow::{Context, Result, ensure};
 use pgtp::measure::replay::{self, Report, Script, Settings};
 use pgtp::traffic::Protocol;
@@ -18,7 +20,7 @@ use self::args::Channel;
 use self::power::{Power, Setup};
 use crate::corpus;
 use crate::input::{Origin, Source};
-use crate::output::{self, Share};
+use crate::output::{self, Share, note};
 
 /// One table.
 #[derive(Serialize)]
@@ -59,19 +61,10 @@ pub fn run(args: &Args) -> Result<()> {
         }
         outcomes.push(outcome);
     }
-    if let Some(mut sheet) = outputs.sheet()? {
-        for outcome in &outcomes {
-            sheet::write(outcome, &mut sheet);
-        }
-        sheet.finish()?;
-    }
+    outputs.rows(&outcomes, sheet::write)?;
     outputs.page(|| page::page(args, &outcomes))?;
     if args.format.json {
-        let mut json = serde_json::to_value(&outcomes[0])?;
-        if outcomes.len() > 1 {
-            json["others"] = serde_json::to_value(&outcomes[1..])?;
-        }
-        output::print_json(&json)?;
+        output::print_reports(&outcomes)?;
     }
     outcomes.iter().try_for_each(check)
 }
@@ -108,38 +101,25 @@ fn replay(
     };
     if args.sockets {
         let seconds = script.duration().as_secs_f64().ceil();
-        output::remark(
-            "note",
-            format_args!("replaying in real time, for {seconds} s; --length shortens it"),
-        );
+        note!("replaying in real time, for {seconds} s; --length shortens it");
     }
     let (codec, on) = chosen.unzip();
-    let on = on.map(|compression| Settings {
-        config: {
-            let mut config = Config::default().compress(compression);
-            config.history = History::ALL;
-            config
-        },
-        ..off.clone()
+    let on = on.map(|compression| {
+        let mut on = off.clone();
+        on.config.compression.push(compression);
+        on.config.history = History::ALL;
+        on
     });
     let power = setup.map(|setup| setup.compare(&script, on.as_ref().unwrap_or(&off).clone()));
     let power = power.transpose()?;
     // Side by side, so that real time passes only once.
     let (on, off) = std::thread::scope(|scope| {
-        let on = on.map(|settings| {
-            let script = &script;
-            scope.spawn(move || {
-                let bar = Share::default();
-                replay::run(script, &settings, |done| bar.show("replaying", done))
-            })
-        });
-        let off = replay::run(&script, &off, |_| {});
+        let (script, bar) = (&script, Share::default());
+        let progress = move |done| bar.show("replaying", done);
+        let on = on.map(|it| scope.spawn(move || replay::run(script, &it, progress)));
+        let off = replay::run(script, &off, |_| {});
         (
-            on.map(|thread| {
-                thread
-                    .join()
-                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-            }),
+            on.map(|it| it.join().unwrap_or_else(|it| resume_unwind(it))),
             off,
         )
     });

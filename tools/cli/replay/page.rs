@@ -1,6 +1,6 @@
 //! The page of `pgtp replay`.
 
-use pgtp::measure::replay::Report;
+use pgtp::measure::replay::Latency;
 
 use super::{Args, Outcome, power, text};
 use crate::output::percent;
@@ -13,13 +13,12 @@ pub fn page(args: &Args, outcomes: &[Outcome]) -> Page {
             heading: outcome.capture.name.clone(),
             intro: text::intro(args, outcome),
             cautions: outcome.capture.cautions().collect(),
-            highlights: highlights(&outcome.report),
-            charts: charts(outcome),
             table: Some(text::table(outcome)),
             ..Section::default()
         };
-        if let Some(comparison) = &outcome.power {
-            power::page::fill(&mut section, comparison);
+        match &outcome.power {
+            Some(comparison) => power::page::fill(&mut section, comparison),
+            None => fill(&mut section, outcome),
         }
         section
     };
@@ -27,39 +26,21 @@ pub fn page(args: &Args, outcomes: &[Outcome]) -> Page {
     Page::of_captures("replay", generated, outcomes.iter().map(section).collect())
 }
 
-fn highlights(report: &Report) -> Vec<(String, String)> {
+fn fill(section: &mut Section, outcome: &Outcome) {
+    let report = &outcome.report;
     let wire = report.wire_bytes as f64 / report.payload_bytes as f64;
-    let mut highlights = vec![
-        (
-            percent(wire),
-            "of the payload's bytes go on the wire".into(),
-        ),
-        (
-            report.lost.to_string(),
-            format!("of {} messages are lost", report.sent),
-        ),
-    ];
-    let latencies = [
-        (report.latency_ms.p50, "median"),
-        (report.latency_ms.p99, "99th percentile"),
-    ];
-    let latencies = latencies.map(|(ms, name)| (format!("{ms:.1} ms"), format!("{name} latency")));
-    highlights.extend(latencies.into_iter().filter(|_| report.delivered > 0));
-    highlights
-}
-
-fn charts(outcome: &Outcome) -> Vec<Chart> {
-    if outcome.report.delivered == 0 {
-        return Vec::new();
+    section.highlight(percent(wire), "of the payload's bytes go on the wire");
+    let meaning = format!("of {} messages are lost", report.sent);
+    section.highlight(report.lost.to_string(), meaning);
+    if report.delivered > 0 {
+        let Latency { p50, p99, .. } = report.latency_ms;
+        section.highlight(format!("{p50:.1} ms"), "median latency");
+        section.highlight(format!("{p99:.1} ms"), "99th percentile latency");
+        let units = ("delivered messages", "milliseconds");
+        let latency =
+            histograms::distribution(("latency", "Latency"), units, &report.latencies, &[]);
+        section.charts = vec![latency, tail(outcome)];
     }
-    let (names, units) = (
-        ("latency", "Latency"),
-        ("delivered messages", "milliseconds"),
-    );
-    vec![
-        histograms::distribution(names, units, &outcome.report.latencies, &[]),
-        tail(outcome),
-    ]
 }
 
 fn tail(outcome: &Outcome) -> Chart {

@@ -5,18 +5,6 @@ use pgtp::measure::replay::Report;
 use super::{Args, Outcome, power};
 use crate::output::{Table, percent};
 
-const HEADER: [&str; 9] = [
-    "compression",
-    "wire bytes",
-    "of payload",
-    "datagrams",
-    "lost",
-    "corrupt",
-    "mean ms",
-    "p50 ms",
-    "p99 ms",
-];
-
 pub fn render(args: &Args, outcome: &Outcome) -> String {
     let mut parts = vec![intro(args, outcome).join("\n"), table(outcome).to_string()];
     parts.extend(outcome.power.as_ref().map(power::text::render));
@@ -58,9 +46,6 @@ pub fn table(outcome: &Outcome) -> Table {
         cells.extend([latency.mean, latency.p50, latency.p99].map(|ms| format!("{ms:.1}")));
         cells
     };
-    Table {
-        header: &HEADER,
-        text_columns: 1,
-        rows: outcome.runs().map(row).collect(),
-    }
+    let header = "compression|wire bytes|of payload|datagrams|lost|corrupt|mean ms|p50 ms|p99 ms";
+    Table::new(header, 1, outcome.runs().map(row))
 }

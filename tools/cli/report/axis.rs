@@ -22,11 +22,9 @@ enum Scale {
 
 impl Axis {
     pub fn linear(title: impl Into<String>, range: Range<f64>) -> Self {
-        let is_open = range.end > range.start;
-        let end = if is_open {
-            range.end
-        } else {
-            2.0 * range.start + 1.0
+        let end = match range.end > range.start {
+            true => range.end,
+            false => 2.0 * range.start + 1.0,
         };
         Self {
             title: title.into(),
@@ -100,13 +98,11 @@ impl Ranged for Axis {
     /// What lies outside is drawn at the edge.
     fn map(&self, value: &f64, limit: (i32, i32)) -> i32 {
         let Range { start, end } = self.range;
-        let [start, end, value] = [start, end, value.clamp(start, end)].map(|value| {
-            if self.scale == Scale::Log {
-                value.ln()
-            } else {
-                value
-            }
-        });
+        let [start, end, value] =
+            [start, end, value.clamp(start, end)].map(|value| match self.scale {
+                Scale::Log => value.ln(),
+                _ => value,
+            });
         RangedCoordf64::from(start..end).map(&value, limit)
     }
 

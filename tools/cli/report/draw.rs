@@ -26,11 +26,7 @@ type Plot<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<Axis, Axis>>;
 type Pixel = (i32, i32);
 
 pub(super) fn svg(chart: &Chart) -> Result<String> {
-    let named_rows = if chart.y.is_named() {
-        chart.y.range().end.ceil() as i32
-    } else {
-        0
-    };
+    let named_rows = i32::from(chart.y.is_named()) * chart.y.range().end.ceil() as i32;
     let height = HEIGHT.max(90 + named_rows * LINE_HEIGHT);
     let mut svg = String::new();
     let backend = SVGBackend::with_string(&mut svg, (WIDTH as u32, height as u32));
@@ -43,22 +39,12 @@ fn draw(chart: &Chart, canvas: &Canvas<'_>) -> Result<()> {
     let bold = font(14.5).style(FontStyle::Bold).color(&INK);
     canvas.draw_text(&chart.title, &bold, (MARGIN, MARGIN))?;
     let top = legend(chart, canvas)?;
-    let title_room = |axis: &Axis| {
-        if axis.title.is_empty() {
-            0
-        } else {
-            LINE_HEIGHT + 2
-        }
-    };
-    let overhangs = |mark: &Mark| matches!(mark, Mark::Beside(..));
+    let title_room = |axis: &Axis| i32::from(!axis.title.is_empty()) * (LINE_HEIGHT + 2);
+    let overhangs = chart.marks.iter().any(|it| matches!(it, Mark::Beside(..)));
     let mut plot = ChartBuilder::on(canvas)
         .margin(MARGIN - 4)
         .margin_top(top)
-        .margin_right(if chart.marks.iter().any(overhangs) {
-            48
-        } else {
-            18
-        })
+        .margin_right(if overhangs { 48 } else { 18 })
         .x_label_area_size(22 + title_room(&chart.x))
         .y_label_area_size(12 + chart.y.label_width() + title_room(&chart.y))
         .build_cartesian_2d(chart.x.clone(), chart.y.clone())?;
@@ -91,10 +77,8 @@ fn legend(chart: &Chart, canvas: &Canvas<'_>) -> Result<i32> {
         if x + room > WIDTH {
             (x, y) = (MARGIN, y + LINE_HEIGHT);
         }
-        canvas.draw(&Rectangle::new(
-            [(x, y - 5), (x + 10, y + 5)],
-            colour.filled(),
-        ))?;
+        let swatch = [(x, y - 5), (x + 10, y + 5)];
+        canvas.draw(&Rectangle::new(swatch, colour.filled()))?;
         canvas.draw_text(name, &text(HPos::Left, VPos::Center), (x + 14, y))?;
         x += room;
     }
@@ -113,12 +97,8 @@ fn draw_mark(mark: &Mark, plot: &mut Plot<'_, '_>, canvas: &Canvas<'_>) -> Resul
         }
         Mark::Level(y) => {
             let Range { start, end } = plot.x_range();
-            plot.draw_series(DashedLineSeries::new(
-                [(start, *y), (end, *y)],
-                5,
-                4,
-                INK.into(),
-            ))?;
+            let ends = [(start, *y), (end, *y)];
+            plot.draw_series(DashedLineSeries::new(ends, 5, 4, INK.into()))?;
         }
         Mark::Box(corners, colour, opacity) => {
             area.draw(&Rectangle::new(*corners, colour.mix(*opacity).filled()))?;
@@ -145,12 +125,7 @@ fn label_dots(chart: &Chart, plot: &Plot<'_, '_>, canvas: &Canvas<'_>) -> Result
         Mark::Dot(point, _, label) => Some((plot.backend_coord(point), label)),
         _ => None,
     });
-    let around = |(x, y): Pixel| {
-        [
-            x - DOT_RADIUS..x + DOT_RADIUS,
-            y - DOT_RADIUS..y + DOT_RADIUS,
-        ]
-    };
+    let around = |(x, y): Pixel| [x, y].map(|at| at - DOT_RADIUS..at + DOT_RADIUS);
     let mut taken: Vec<_> = dots.clone().map(|(dot, _)| around(dot)).collect();
     for mark in &chart.marks {
         if let Mark::Line(points, _) = mark {

@@ -67,13 +67,10 @@ pub fn distribution(
     }
     marks.push(Mark::Line(line, ACCENT));
     let end = classes.edge(shares.len());
-    let right_axis = [0, 25, 50, 75, 100].map(|percent| {
-        Mark::Beside(
-            (end, top * f64::from(percent) / 100.0),
-            format!("{percent}%"),
-        )
-    });
-    marks.extend(right_axis);
+    for percent in [0.0, 25.0, 50.0, 75.0, 100.0] {
+        let place = (end, top * percent / 100.0);
+        marks.push(Mark::Beside(place, format!("{percent}%")));
+    }
     let dot = |&(value, share, label): &(f64, f64, &str)| {
         Mark::Dot((value, share * top), INK, label.into())
     };

@@ -47,10 +47,7 @@ impl FormatArgs {
     pub fn open(&self) -> Result<Outputs> {
         let html = self.html.as_deref().map(Target::new).transpose()?;
         let csv = self.csv.as_deref().map(Target::new).transpose()?;
-        let printed = html
-            .iter()
-            .chain(&csv)
-            .filter(|target| target.is_standard_output());
+        let printed = html.iter().chain(&csv).filter(|it| it.is_standard_output());
         let printed = printed.count() + usize::from(self.json);
         ensure!(
             printed <= 1,
@@ -78,6 +75,15 @@ impl Outputs {
         self.csv.as_ref().map(Sheet::new).transpose()
     }
 
+    /// Writes all of the CSV file, if one is wanted.
+    pub fn rows<T>(&self, reports: &[T], write: fn(&T, &mut Sheet<'_>)) -> Result<()> {
+        let Some(mut sheet) = self.sheet()? else {
+            return Ok(());
+        };
+        reports.iter().for_each(|it| write(it, &mut sheet));
+        sheet.finish()
+    }
+
     /// Writes the page and its figures, if they are wanted.
     pub fn page(&self, page: impl FnOnce() -> Page) -> Result<()> {
         if self.html.is_none() && self.svg.is_none() {
@@ -86,10 +92,7 @@ impl Outputs {
         let mut page = page();
         if page.generated {
             // A chart may be shown without its page.
-            let charts = page
-                .sections
-                .iter_mut()
-                .flat_map(|section| &mut section.charts);
+            let charts = page.sections.iter_mut().flat_map(|it| &mut it.charts);
             charts.for_each(|chart| chart.title += " (generated)");
         }
         if let Some(target) = &self.html {

@@ -86,6 +86,10 @@ impl Page {
 }
 
 impl Section {
+    pub fn highlight(&mut self, figure: String, meaning: impl Into<String>) {
+        self.highlights.push((figure, meaning.into()));
+    }
+
     fn markup(&self) -> Result<Markup> {
         Ok(html! {
             section {

@@ -5,8 +5,8 @@ use std::io::{self, BufRead, BufReader, BufWriter, Seek, Write};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use pgtp::traffic::Histogram;
 use pgtp::traffic::stats::{Layer, Series, Subject, Window};
+use pgtp::traffic::{Histogram, HostAddress, Protocol};
 use serde::ser::{Error, SerializeSeq};
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
@@ -32,7 +32,7 @@ pub struct Record<'a> {
 
 #[derive(Serialize)]
 struct Head {
-    protocol: Option<String>,
+    protocol: Option<Protocol>,
     source: String,
     destination: String,
     connection: Option<u64>,
@@ -47,7 +47,7 @@ struct Head {
 
 #[derive(Serialize)]
 struct Kind<'a> {
-    length: &'a str,
+    length: Layer,
     histogram: &'a str,
 }
 
@@ -68,7 +68,7 @@ impl<'a> Record<'a> {
             ),
         };
         let head = Head {
-            protocol: flow.map(|flow| flow.protocol.to_string()),
+            protocol: flow.map(|flow| flow.protocol),
             source,
             destination,
             connection: flow.map(|flow| flow.connection),
@@ -96,8 +96,7 @@ impl<'a> Record<'a> {
     }
 
     /// One row for each bin.
-    pub fn write(&self, layer: Layer, sheet: &mut Sheet<'_>) {
-        let length = &layer.to_string();
+    pub fn write(&self, length: Layer, sheet: &mut Sheet<'_>) {
         for (histogram, bins) in [("lengths", self.lengths), ("gaps_ms", self.gaps_ms)] {
             for bin in bins.bins() {
                 sheet.add((&self.head, Kind { length, histogram }, bin));
@@ -138,8 +137,8 @@ impl Spool {
 #[derive(Serialize)]
 struct Json<'a> {
     capture: &'a Origin,
-    host: String,
-    length: String,
+    host: HostAddress,
+    length: Layer,
     window: u64,
     min_packets: u64,
     left_out: usize,
@@ -159,14 +158,12 @@ fn lines<S: Serializer>(file: &File, serializer: S) -> Result<S::Ok, S::Error> {
 }
 
 pub fn print_json(outcome: &Outcome, spool: Spool) -> Result<()> {
-    let Outcome {
-        settings, stats, ..
-    } = outcome;
+    let (settings, stats) = (&outcome.settings, &outcome.stats);
     let whole = |series| Record::whole(series, outcome.start);
     output::print_json(&Json {
         capture: &outcome.origin,
-        host: stats.host.to_string(),
-        length: settings.layer.to_string(),
+        host: stats.host,
+        length: settings.layer,
         window: settings.window.get(),
         min_packets: stats.min_packets,
         left_out: stats.below_threshold + stats.over_limit,

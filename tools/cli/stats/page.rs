@@ -68,20 +68,16 @@ fn section(series: &Series, number: usize, outcome: &Outcome) -> Section {
             "All its packets are in one window. A smaller --window shows them over time.".into(),
         );
     }
-    let is_flow = matches!(series.subject, Subject::Flow(_));
+    let (kind, file_prefix) = match series.subject {
+        Subject::From(_) => ("Aggregate", "stats-from-".into()),
+        Subject::To(_) => ("Aggregate", "stats-to-".into()),
+        Subject::Flow(_) => ("One flow", format!("stats-flow-{number}-")),
+    };
     Section {
-        heading: format!(
-            "{}{}",
-            if is_flow { "One flow: " } else { "Aggregate: " },
-            series.subject
-        ),
+        heading: format!("{kind}: {}", series.subject),
         charts,
         notes,
-        file_prefix: match series.subject {
-            Subject::From(_) => "stats-from-".into(),
-            Subject::To(_) => "stats-to-".into(),
-            Subject::Flow(_) => format!("stats-flow-{number}-"),
-        },
+        file_prefix,
         ..Section::default()
     }
 }

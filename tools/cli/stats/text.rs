@@ -5,7 +5,7 @@ use pgtp::traffic::stats::{Layer, MAX_FLOWS, Series, Stats, Window};
 use pgtp::traffic::{Bin, Histogram};
 
 use super::Outcome;
-use crate::output::{self, Table, percent};
+use crate::output::{Table, percent};
 
 const MAX_ROWS: usize = 20;
 /// With at most this many flows, each has its histograms shown.
@@ -29,11 +29,7 @@ pub fn render(outcome: &Outcome) -> String {
         let histograms = histograms(&series.whole, outcome.settings.layer);
         lines.extend([String::new(), series.subject.to_string(), histograms]);
     }
-    lines.extend(
-        cautions(outcome)
-            .into_iter()
-            .map(|caution| format!("\n{caution}")),
-    );
+    lines.extend(cautions(outcome).iter().map(|it| format!("\n{it}")));
     lines.join("\n") + "\n"
 }
 
@@ -58,9 +54,7 @@ pub fn unit(layer: Layer) -> &'static str {
 }
 
 pub fn cautions(outcome: &Outcome) -> Vec<String> {
-    let Stats {
-        aggregates, flows, ..
-    } = &outcome.stats;
+    let (aggregates, flows) = (&outcome.stats.aggregates, &outcome.stats.flows);
     let mut cautions = Vec::new();
     let opaque = flows.iter().filter(|series| series.opaque);
     if let Some(first) = opaque.clone().next() {
@@ -99,64 +93,36 @@ pub fn table(stats: &Stats, most_flows: usize) -> Table {
             rate(whole.bits_per_second().map(|bits| bits / 1e3)),
         ]
     };
-    let shown = stats
-        .aggregates
-        .iter()
-        .chain(stats.flows.iter().take(most_flows));
-    Table {
-        header: &["flow", "packets", "mean", "packets/s", "kbit/s"],
-        text_columns: 1,
-        rows: shown.map(row).collect(),
-    }
+    let shown = (stats.aggregates.iter()).chain(stats.flows.iter().take(most_flows));
+    Table::new("flow|packets|mean|packets/s|kbit/s", 1, shown.map(row))
 }
 
 pub fn omissions(stats: &Stats, most_flows: usize) -> Vec<String> {
-    let least = stats.min_packets;
-    let reasons = [
-        (
-            stats.flows.len().saturating_sub(most_flows),
-            "listed only by --json and --csv".into(),
-        ),
-        (
-            stats.over_limit,
-            format!("left out, past the limit of {MAX_FLOWS}"),
-        ),
-        (
-            stats.below_threshold,
-            format!("left out, with under {least} packets (--min-packets)"),
-        ),
+    let say = |count: usize, reason: &str| {
+        (count > 0).then(|| format!("Flows {reason}: {}.", HumanCount(count as u64)))
+    };
+    let unlisted = stats.flows.len().saturating_sub(most_flows);
+    let past_limit = format!("left out, past the limit of {MAX_FLOWS}");
+    let small = format!(
+        "left out, with under {} packets (--min-packets)",
+        stats.min_packets
+    );
+    let all = [
+        say(unlisted, "listed only by --json and --csv"),
+        say(stats.over_limit, &past_limit),
+        say(stats.below_threshold, &small),
     ];
-    let said = reasons.into_iter().filter(|&(count, _)| count > 0);
-    said.map(|(count, reason): (_, String)| {
-        format!("Flows {reason}: {}.", HumanCount(count as u64))
-    })
-    .collect()
+    all.into_iter().flatten().collect()
 }
 
 /// Lengths and gaps, side by side.
 fn histograms(window: &Window, layer: Layer) -> String {
     let columns = [&window.lengths, &window.gaps].map(groups);
-    let cells = |group: Option<&Group>| match group {
-        Some(group) => group.cells(),
-        None => Default::default(),
-    };
-    let rows = (0..columns[0].len().max(columns[1].len())).map(|index| {
-        columns
-            .iter()
-            .flat_map(|groups| cells(groups.get(index)))
-            .collect()
-    });
-    let header = [
-        unit(layer),
-        "share",
-        "cumul.",
-        "",
-        "gap ms",
-        "share",
-        "cumul.",
-        "",
-    ];
-    output::table(&header, 0, rows)
+    let cells = |group: Option<&Group>| group.map(Group::cells).unwrap_or_default();
+    let row = |index| columns.each_ref().map(|it| cells(it.get(index))).concat();
+    let rows = (0..columns[0].len().max(columns[1].len())).map(row);
+    let header = format!("{}|share|cumul.||gap ms|share|cumul.|", unit(layer));
+    Table::new(&header, 0, rows).to_string()
 }
 
 /// Neighbouring bins.

@@ -31,25 +31,16 @@ const REST: Duration = Duration::from_millis(250);
 pub struct Client {
     udp: Vec<(u16, UdpSocket)>,
     tcp: Vec<(u16, TcpListener)>,
-    route: Route,
     pub layout: Layout,
 }
 
-/// All that it takes to connect.
-struct Route {
-    server: Vec<SocketAddr>,
-    config: Config,
-    trust: Trust,
-}
-
 impl Client {
-    pub async fn bind(args: &Connect, config: Config) -> Result<Self> {
+    pub async fn bind(args: &Connect) -> Result<Self> {
         let wanted = args::game(&args.udp, &args.tcp)?;
         let failure = |protocol, address| format!("cannot listen for {protocol} on {address}");
         let (mut udp, mut tcp, mut bound) = (Vec::new(), Vec::new(), Game::default());
         for address in wanted.udp.0 {
-            let is_own = |to: &SocketAddr| ports::takes(address, *to) && ports::is_local(to.ip());
-            if args.server.0.iter().any(is_own) {
+            if args.server.0.iter().any(|&to| ports::feeds(address, to)) {
                 bail!(
                     "the tunnel would feed itself: --udp {address} is where it looks for the server"
                 );
@@ -71,22 +62,14 @@ impl Client {
             server: args.server.0[0],
             game: args::game(&[bound.udp], &[bound.tcp])?,
         };
-        let route = Route {
+        Ok(Self { udp, tcp, layout })
+    }
+
+    pub async fn run(self, args: &Connect, config: Config, tunnel: Arc<Tunnel>) -> Result<()> {
+        let dialer = Arc::new(Dialer {
             server: args.server.0.clone(),
             config,
             trust: args.server_key.map_or(Trust::AnyKey, Trust::from),
-        };
-        Ok(Self {
-            udp,
-            tcp,
-            route,
-            layout,
-        })
-    }
-
-    pub async fn run(self, tunnel: Arc<Tunnel>) -> Result<()> {
-        let dialer = Arc::new(Dialer {
-            route: self.route,
             game: self.layout.game,
             tunnel,
         });
@@ -104,7 +87,9 @@ impl Client {
 }
 
 struct Dialer {
-    route: Route,
+    server: Vec<SocketAddr>,
+    config: Config,
+    trust: Trust,
     game: Game,
     tunnel: Arc<Tunnel>,
 }
@@ -116,12 +101,7 @@ impl Dialer {
         flow: Option<(Protocol, u16)>,
         work: impl AsyncFnOnce(Connection),
     ) -> Result<(), net::Error> {
-        let Route {
-            server,
-            config,
-            trust,
-        } = &self.route;
-        let connect = AsyncHost::connect(&server[..], config.clone(), *trust, b"");
+        let connect = AsyncHost::connect(&self.server[..], self.config.clone(), self.trust, b"");
         let Some(connected) = self.tunnel.until_stopped(connect).await else {
             return Ok(());
         };
@@ -138,7 +118,7 @@ impl Dialer {
     }
 
     fn warn(&self, error: &net::Error) {
-        let server = self.route.server[0];
+        let server = self.server[0];
         self.tunnel.warn(format_args!("{server}: {error}"));
     }
 
@@ -155,7 +135,7 @@ impl Dialer {
                     WrongSecret | WrongKey | SealingMismatch | VersionMismatch(_)
                 ) =>
             {
-                bail!("{}: {closed}", self.route.server[0])
+                bail!("{}: {closed}", self.server[0])
             }
             Err(error) => self.warn(&error),
             Ok(()) if answer == Some(CloseCode::Loop) => bail!(LOOP),
@@ -169,11 +149,8 @@ impl Dialer {
 
     async fn listen_tcp(self: Arc<Self>, port: u16, listener: TcpListener) {
         let mut flows = JoinSet::new();
-        while let Some(stream) = self
-            .tunnel
-            .until_stopped(accept(&listener, &self.tunnel))
-            .await
-        {
+        let tunnel = &self.tunnel;
+        while let Some(stream) = tunnel.until_stopped(accept(&listener, tunnel)).await {
             while flows.try_join_next().is_some() {}
             if tcp::prepare((&stream).into()).is_ok()
                 && let Some(permit) = self.tunnel.admit()

@@ -11,7 +11,8 @@ use pgtp::traffic::{Recorder, RecorderConfig};
 use pgtp::transport::{Compression, SecretKey, SharedSecret};
 
 use crate::claims::{Use, claim};
-use crate::{interrupt, model, output};
+use crate::output::{note, warning};
+use crate::{interrupt, model};
 
 fn read<T>(path: &Path, parse: fn(PathBuf) -> io::Result<T>) -> Result<T> {
     let read = claim(path, Use::Input).and_then(|_| Ok(parse(path.into())?));
@@ -34,10 +35,7 @@ pub fn server_secret(path: &Path) -> Result<SharedSecret> {
         net::write_secret(path, &SharedSecret::generate())
             .with_context(|| format!("cannot write {name}"))?;
         drop(uninterrupted);
-        output::remark(
-            "note",
-            format_args!("wrote a new secret to {name}; give each client a copy"),
-        );
+        note!("wrote a new secret to {name}; give each client a copy");
     }
     read(path, net::read_secret)
 }
@@ -54,14 +52,9 @@ pub fn key(named: Option<&Path>, secret: &Path) -> Result<SecretKey> {
     if !path.exists() {
         let (key, _uninterrupted) = (SecretKey::generate(), interrupt::unfinished());
         if let Err(error) = net::write_key(path, &key) {
-            let (name, cost) = (
-                path.display(),
-                "players will wait for --timeout after a crash",
-            );
-            output::remark(
-                "warning",
-                format_args!("cannot write {name}: {error}; without it or --key, {cost}"),
-            );
+            let name = path.display();
+            let cost = "players will wait for --timeout after a crash";
+            warning!("cannot write {name}: {error}; without it or --key, {cost}");
             return Ok(key);
         }
     }
@@ -109,17 +102,14 @@ pub fn finish_recording(recorder: Recorder, path: &Path) -> Result<()> {
     let missed = recorded.dropped + recorded.over_cap;
     if missed > 0 {
         let why = "the file reached 1 GiB, or the disk fell behind";
-        output::remark(
-            "warning",
-            format_args!("{name} lacks {missed} packets: {why}"),
-        );
+        warning!("{name} lacks {missed} packets: {why}");
     }
     if recorded.messages == 0 {
         // An empty file would only block the next try.
-        output::remark("note", "there was nothing to record");
+        note!("there was nothing to record");
         return std::fs::remove_file(path).with_context(|| format!("cannot remove {name}"));
     }
     let count = recorded.messages;
-    output::remark("note", format_args!("recorded {count} packets in {name}"));
+    note!("recorded {count} packets in {name}");
     Ok(())
 }

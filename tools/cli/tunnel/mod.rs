@@ -34,7 +34,8 @@ use self::meter::{Meter, Totals};
 use self::serve::Server;
 use self::state::Tunnel;
 use self::status::{Layout, Remark};
-use crate::{interrupt, output};
+use crate::interrupt;
+use crate::output::note;
 
 /// How long a stopped end waits for its goodbyes to be answered.
 const LAST_WAIT: Duration = Duration::from_secs(2);
@@ -59,8 +60,9 @@ pub fn run(args: &Args) -> Result<()> {
             let few = common.model.len() <= MAX_OFFERS;
             ensure!(few, "a client takes at most {MAX_OFFERS} models");
             let config = config(common, files::client_secret)?;
-            let client = runtime.block_on(Client::bind(args, config))?;
-            let (layout, work) = (client.layout.clone(), |tunnel| client.run(tunnel));
+            let client = runtime.block_on(Client::bind(args))?;
+            let layout = client.layout.clone();
+            let work = |tunnel| client.run(args, config, tunnel);
             operate(runtime, common, Direction::Up, layout, work)
         }
     }
@@ -81,10 +83,7 @@ fn config(args: &Common, secret: fn(&Path) -> Result<SharedSecret>) -> Result<Co
     config.limits.send_queue = 2 * queue::WINDOW;
     config.limits.receive_budget = config.limits.send_queue;
     // Each flow keeps to its own window, and a stream cannot go on with a message refused.
-    config.limits.total_send_queue = config
-        .limits
-        .send_queue
-        .saturating_mul(4 * usize::from(args.max_flows));
+    config.limits.total_send_queue = (8 * queue::WINDOW).saturating_mul(args.max_flows.into());
     config.limits.total_receive_budget = config.limits.total_send_queue;
     config.timeout = args.timeout;
     config.keepalive = config.keepalive.min(args.timeout / 4);
@@ -148,10 +147,9 @@ fn announce(layout: &Layout, taking: Direction, json: bool) -> Result<()> {
         return status::print_line(&layout.json());
     }
     let server = layout.server;
-    let text = match taking {
-        Direction::Down => format!("listening on {server}; forwarding {}", layout.game("to")),
-        Direction::Up => format!("taking {} for {server}", layout.game("on")),
-    };
-    output::remark("note", text);
+    match taking {
+        Direction::Down => note!("listening on {server}; forwarding {}", layout.game("to")),
+        Direction::Up => note!("taking {} for {server}", layout.game("on")),
+    }
     Ok(())
 }

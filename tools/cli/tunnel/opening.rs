@@ -33,11 +33,9 @@ pub struct Opening {
 
 impl Opening {
     pub fn bytes(&self) -> Vec<u8> {
-        let (kind, port) = match self.flow {
-            Some((Protocol::Udp, port)) => ("udp", port),
-            Some((Protocol::Tcp, port)) => ("tcp", port),
-            None => ("try", 0),
-        };
+        let (kind, port) = self
+            .flow
+            .map_or(("try".into(), 0), |it| (it.0.to_string(), it.1));
         let Game { udp, tcp } = &self.game;
         format!("{kind};{port};{};{udp};{tcp}", self.source).into()
     }
@@ -45,12 +43,9 @@ impl Opening {
     pub fn read(bytes: &[u8]) -> Option<Self> {
         let mut fields = str::from_utf8(bytes).ok()?.split(';');
         let (kind, port) = (fields.next()?, fields.next()?.parse().ok()?);
+        let protocol = Protocol::ALL.into_iter().find(|it| it.to_string() == kind);
         Some(Self {
-            flow: match kind {
-                "udp" => Some((Protocol::Udp, port)),
-                "tcp" => Some((Protocol::Tcp, port)),
-                _ => None,
-            },
+            flow: protocol.map(|it| (it, port)),
             source: fields.next()?.parse().ok()?,
             game: Game {
                 udp: fields.next()?.parse().ok()?,
@@ -83,15 +78,11 @@ impl Opening {
         if client.port() != self.source {
             return false;
         }
-        let same_machine = |target: SocketAddr| {
-            let remote = !ports::is_local(target.ip());
-            if remote {
-                client.ip() == target.ip()
-            } else {
-                ports::is_local(client.ip())
-            }
+        let same_machine = |target: SocketAddr| match ports::is_local(target.ip()) {
+            true => ports::is_local(client.ip()),
+            false => client.ip() == target.ip(),
         };
-        [Protocol::Udp, Protocol::Tcp].into_iter().any(|protocol| {
+        Protocol::ALL.into_iter().any(|protocol| {
             let listeners = &self.game.of(protocol).0;
             let taken =
                 |target: &&SocketAddr| listeners.iter().any(|&it| ports::takes(it, **target));

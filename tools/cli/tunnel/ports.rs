@@ -112,19 +112,26 @@ pub fn bind(address: SocketAddr, kind: Type) -> io::Result<Socket> {
     Ok(socket)
 }
 
+/// A UDP socket that never blocks, connected from a port that the system chooses.
+pub fn connect(address: SocketAddr) -> io::Result<UdpSocket> {
+    let socket = Socket::new(Domain::for_address(address), Type::DGRAM, None)?;
+    _ = socket.set_only_v6(false);
+    socket.connect(&address.into())?;
+    socket.set_nonblocking(true)?;
+    Ok(socket.into())
+}
+
 /// Whether this machine has the address. Nothing is sent.
 pub fn is_local(ip: IpAddr) -> bool {
     // Some machines let a socket bind any address, so this asks where the route to it starts.
     let ip = ip.to_canonical();
-    let any = match ip {
-        IpAddr::V4(_) => IpAddr::from([0u8; 4]),
-        IpAddr::V6(_) => IpAddr::from([0u8; 16]),
-    };
-    let source = UdpSocket::bind((any, 0)).and_then(|socket| {
-        socket.connect((ip, 9))?;
-        socket.local_addr()
-    });
+    let source = connect((ip, 9).into()).and_then(|it| it.local_addr());
     ip.is_loopback() || ip.is_unspecified() || source.is_ok_and(|source| source.ip() == ip)
+}
+
+/// Whether what this machine sends to `to` comes back to its own `listener`.
+pub fn feeds(listener: SocketAddr, to: SocketAddr) -> bool {
+    takes(listener, to) && is_local(to.ip())
 }
 
 /// Whether a socket that is bound to `listener` gets what is sent to `to`, if that is an address of

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::io;
 use std::mem::MaybeUninit;
-use std::net::{IpAddr, SocketAddr};
+use std::net::SocketAddr;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
@@ -42,8 +42,7 @@ impl Server {
             server: host.local_addr()?,
             game: args::game(&args.udp, &args.tcp)?,
         };
-        let is_own =
-            |to: &&SocketAddr| ports::takes(layout.server, **to) && ports::is_local(to.ip());
+        let is_own = |to: &&SocketAddr| ports::feeds(layout.server, **to);
         if let Some(target) = layout.game.udp.0.iter().find(is_own) {
             bail!(
                 "the tunnel would feed itself: --udp {target} is its own --listen port; give it another"
@@ -136,12 +135,7 @@ async fn open_tcp(target: SocketAddr, tunnel: &Tunnel) -> io::Result<TcpStream> 
 
 /// The socket is connected, so it hears no one but the target.
 async fn open_udp(target: SocketAddr) -> io::Result<UdpSocket> {
-    let any: IpAddr = match target {
-        SocketAddr::V4(_) => [0; 4].into(),
-        SocketAddr::V6(_) => [0u8; 16].into(),
-    };
-    let socket = udp::bind((any, 0).into()).await?;
-    socket.connect(target).await?;
+    let socket = udp::adopt(ports::connect(target)?).await?;
     // It was open to anyone for a moment. To Windows, a datagram that does not fit is an error.
     let mut stray = [MaybeUninit::uninit(); 1 << 16];
     while SockRef::from(&socket).recv(&mut stray).is_ok() {}

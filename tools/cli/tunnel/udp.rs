@@ -30,7 +30,11 @@ pub trait Port {
 }
 
 pub async fn bind(address: SocketAddr) -> io::Result<UdpSocket> {
-    let socket = UdpSocket::from_std(ports::bind(address, Type::DGRAM)?.into())?;
+    adopt(ports::bind(address, Type::DGRAM)?.into()).await
+}
+
+pub async fn adopt(socket: std::net::UdpSocket) -> io::Result<UdpSocket> {
+    let socket = UdpSocket::from_std(socket)?;
     // The socket works without these two.
     _ = SockRef::from(&socket).set_recv_buffer_size(BUFFER);
     _ = SockRef::from(&socket).set_send_buffer_size(BUFFER);
@@ -52,15 +56,10 @@ pub async fn receive(socket: &UdpSocket) -> io::Result<(Vec<u8>, SocketAddr)> {
 /// Runs until the flow is idle or its connection ends. `early` has the messages already taken.
 pub async fn carry(
     port: &mut impl Port,
-    connection: Connection,
+    mut connection: Connection,
     early: Vec<Vec<u8>>,
     tunnel: &Tunnel,
 ) {
-    let Connection {
-        mut inbox,
-        mut outbound,
-        ..
-    } = connection;
     let meter = tunnel.meter.flow(Protocol::Udp, port.number());
     let (mut arrived, mut idle) = (early, pin!(sleep(tunnel.idle)));
     loop {
@@ -73,9 +72,9 @@ pub async fn carry(
         tokio::select! {
             Some(datagram) = port.receive() => {
                 meter.count_taken(&datagram);
-                outbound.send_datagram(datagram);
+                connection.outbound.send_datagram(datagram);
             }
-            message = inbox.take() => match message {
+            message = connection.inbox.take() => match message {
                 Some(Message::Datagram(message)) => arrived.push(message),
                 _ => return,
             },
@@ -83,5 +82,5 @@ pub async fn carry(
         }
         idle.as_mut().reset(Instant::now() + tunnel.idle);
     }
-    outbound.close_code = CloseCode::Done;
+    connection.outbound.close_code = CloseCode::Done;
 }

@@ -1,6 +1,6 @@
 //! The ways to write a snapshot.
 
-use std::fmt::{self, Write};
+use std::fmt::Write;
 use std::ops::Range;
 
 use bitvec::prelude::{BitVec, Lsb0};
@@ -8,7 +8,7 @@ use bitvec::view::BitView;
 use fastrand::Rng;
 
 use super::world::{Entity, TICKS, View};
-use crate::common::put_varint;
+use crate::common::{named, put_varint};
 
 /// A snapshot holds what changed since the one this many ticks before: the latest that is
 /// acknowledged over a round trip of 100 ms.
@@ -26,38 +26,26 @@ const ID_WIDTH: usize = 7;
 
 type Bits = BitVec<u8, Lsb0>;
 
-/// How the action game writes the entities that changed since the acknowledged snapshot. All but
-/// `Floats` carry the same values.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Layout {
-    /// Records of 38 bytes, with 32-bit floats.
-    Floats,
-    /// Records of 22 bytes, with 16-bit integers, in the order of the entities' numbers.
-    Quantised,
-    /// Those records in a new order each time.
-    Shuffled,
-    /// Each field in as few bits as it needs, and each group of fields only if it changed.
-    BitPacked,
-    /// Each field as its difference from a prediction, in a varint of whole bytes.
-    Deltas,
-    /// Those differences in Exp-Golomb codes, and each group only if it has any.
-    PackedDeltas,
-    /// The integers as text.
-    Json,
-}
-
-impl fmt::Display for Layout {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Floats => "floats",
-            Self::Quantised => "quantised",
-            Self::Shuffled => "shuffled",
-            Self::BitPacked => "bit-packed",
-            Self::Deltas => "deltas",
-            Self::PackedDeltas => "packed-deltas",
-            Self::Json => "json",
-        })
+named! {
+    /// How the action game writes the entities that changed since the acknowledged snapshot. All
+    /// but `Floats` carry the same values.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    #[non_exhaustive]
+    pub enum Layout {
+        /// Records of 38 bytes, with 32-bit floats.
+        Floats = "floats",
+        /// Records of 22 bytes, with 16-bit integers, in the order of the entities' numbers.
+        Quantised = "quantised",
+        /// Those records in a new order each time.
+        Shuffled = "shuffled",
+        /// Each field in as few bits as it needs, and each group of fields only if it changed.
+        BitPacked = "bit-packed",
+        /// Each field as its difference from a prediction, in a varint of whole bytes.
+        Deltas = "deltas",
+        /// Those differences in Exp-Golomb codes, and each group only if it has any.
+        PackedDeltas = "packed-deltas",
+        /// The integers as text.
+        Json = "json",
     }
 }
 
@@ -69,17 +57,6 @@ struct Change<'a> {
 }
 
 impl Layout {
-    /// Every layout.
-    pub const ALL: [Self; 7] = [
-        Self::Floats,
-        Self::Quantised,
-        Self::Shuffled,
-        Self::BitPacked,
-        Self::Deltas,
-        Self::PackedDeltas,
-        Self::Json,
-    ];
-
     pub(super) fn write(
         self,
         tick: u32,
@@ -142,29 +119,14 @@ fn quantise(entity: &Entity) -> Fields {
 
 impl Change<'_> {
     fn record(&self, with_floats: bool, out: &mut Vec<u8>) {
-        let Entity {
-            position,
-            velocity,
-            angles,
-            ..
-        } = self.entity;
-        let (bytes, numbers) = self.now.split_at(4);
+        let (it, (bytes, numbers)) = (self.entity, self.now.split_at(4));
         out.extend(self.id.to_le_bytes());
         out.extend(bytes.iter().map(|&field| field as u8));
         if with_floats {
-            out.extend(
-                position
-                    .iter()
-                    .chain(velocity)
-                    .chain(angles)
-                    .flat_map(|it| it.to_le_bytes()),
-            );
+            let floats = it.position.iter().chain(&it.velocity).chain(&it.angles);
+            out.extend(floats.flat_map(|float| float.to_le_bytes()));
         } else {
-            out.extend(
-                numbers
-                    .iter()
-                    .flat_map(|&field| (field as i16).to_le_bytes()),
-            );
+            out.extend(numbers.iter().flat_map(|&it| (it as i16).to_le_bytes()));
         }
     }
 

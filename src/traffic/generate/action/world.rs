@@ -92,21 +92,13 @@ impl World {
 
     pub fn view(&self, player: usize) -> View {
         let eye = self.entities[player % BOTS];
-        (self.entities).map(|entity| {
-            if entity.is_within(SIGHT, &eye) {
-                entity
-            } else {
-                NOTHING
-            }
-        })
+        let seen = |it: Entity| it.is_within(SIGHT, &eye).then_some(it);
+        (self.entities).map(|entity| seen(entity).unwrap_or(NOTHING))
     }
 
     fn steer(&mut self, number: usize) {
-        let (random, bot, intent) = (
-            &mut self.random,
-            &mut self.entities[number],
-            &mut self.intents[number],
-        );
+        let random = &mut self.random;
+        let (bot, intent) = (&mut self.entities[number], &mut self.intents[number]);
         if random.u8(..40) == 0 {
             let speed = if random.u8(..6) == 0 { 0.0 } else { 7.0 };
             intent.velocity = [(); 2].map(|()| spread(random, speed));
@@ -173,13 +165,8 @@ impl Entity {
         if self.position[2] <= 0.0 {
             (self.position[2], self.velocity[2]) = (0.0, 0.0);
             let friction = if self.kind == CRATE { 0.94 } else { 1.0 };
-            self.velocity = self.velocity.map(|speed| {
-                if speed.abs() < 0.05 {
-                    0.0
-                } else {
-                    speed * friction
-                }
-            });
+            let slowed = |it: f32| if it.abs() < 0.05 { 0.0 } else { it * friction };
+            self.velocity = self.velocity.map(slowed);
         }
         if self.kind == CRATE {
             self.angles[0] += self.velocity[0] * 0.1 * STEP;

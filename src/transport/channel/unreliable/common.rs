@@ -7,8 +7,8 @@ use crate::transport::path::Path;
 use crate::transport::time::Time;
 
 #[derive(Default)]
-pub(super) struct Common {
-    pub keyed: Keyed,
+pub(crate) struct Common {
+    pub(super) keyed: Keyed,
     pub receipts: Receipts,
     /// The number of the next record that leaves in parts.
     pub next_record: u64,
@@ -17,13 +17,13 @@ pub(super) struct Common {
 }
 
 impl Common {
-    pub fn dropped(&mut self, message: &Waiting) {
+    pub(super) fn dropped(&mut self, message: &Waiting) {
         if message.receipt {
             self.receipts.dropped(message.id);
         }
     }
 
-    pub fn finished(&mut self, now: Time, path: &Path, message: &Waiting) {
+    pub(super) fn finished(&mut self, now: Time, path: &Path, message: &Waiting) {
         if message.receipt {
             self.receipts.finished(now, path, message.id);
         }

@@ -10,10 +10,12 @@ mod stream;
 pub(crate) use batches::Congestion;
 use common::Common;
 use keyed::Entry;
+pub(super) use receipts::Receipts;
 pub(super) use split::PART_ACK_DELAY;
 pub(super) use stream::Sent;
 use stream::{Name, Stream};
 
+use super::find_or_add;
 use super::packer::{Packer, Sending};
 use super::queue::{Rank, Waiting};
 use crate::transport::path::Path;
@@ -25,7 +27,7 @@ use crate::transport::{Drops, MessageId};
 #[derive(Default)]
 pub(super) struct Unreliable {
     streams: Vec<Stream>,
-    common: Common,
+    pub common: Common,
 }
 
 impl Unreliable {
@@ -41,17 +43,13 @@ impl Unreliable {
     #[inline(always)]
     pub fn stream(&mut self, lane: Lane, priority: u8, oversize: bool) -> (usize, usize) {
         let name = Name::new(lane, priority, oversize);
-        let known = self.streams.iter().position(|stream| stream.name == name);
-        let index = known.unwrap_or_else(|| self.add_stream(name));
+        let index = find_or_add(
+            &mut self.streams,
+            |it| it.name == name,
+            || Stream::new(name),
+        );
         let held = self.streams[index].queue.charge() + self.common.keyed.charge;
         (index, held)
-    }
-
-    #[cold]
-    fn add_stream(&mut self, name: Name) -> usize {
-        self.streams.reserve_exact(1);
-        self.streams.push(Stream::new(name));
-        self.streams.len() - 1
     }
 
     #[inline(always)]
@@ -119,7 +117,8 @@ impl Unreliable {
     #[inline(never)]
     pub fn review(
         &mut self,
-        (now, path): (Time, &Path),
+        now: Time,
+        path: &Path,
         congestion: Congestion,
         drops: &mut Drops,
         is_busy: impl Fn(u8) -> bool,
@@ -139,9 +138,9 @@ impl Unreliable {
     }
 
     /// Gives up all that has begun to leave or, with `all`, everything.
-    pub fn abandon(&mut self, (now, path): (Time, &Path), all: bool, drops: &mut Drops) {
+    pub fn abandon(&mut self, now: Time, path: &Path, all: bool, drops: &mut Drops) {
         for stream in &mut self.streams {
-            stream.abandon((now, path), all, &mut self.common, drops);
+            stream.abandon(now, path, all, &mut self.common, drops);
         }
     }
 
@@ -168,24 +167,6 @@ impl Unreliable {
         (self.streams.iter_mut()).for_each(|stream| stream.acknowledge(record, ack));
     }
 
-    pub fn acknowledge_numbers(&mut self, now: Time, end: u64, ack: &Ack) {
-        self.common.receipts.acknowledge(now, end, ack);
-    }
-
-    pub fn awaits_receipts(&self) -> bool {
-        !self.common.receipts.is_empty()
-    }
-
-    /// When [`receipts`](Self::receipts) may have some.
-    #[inline]
-    pub fn receipts_at(&self) -> Time {
-        self.common.receipts.timer
-    }
-
-    pub fn receipts(&mut self, now: Time) -> Vec<(MessageId, bool)> {
-        self.common.receipts.take(now)
-    }
-
     /// All that are owed, once nothing more will be sent or heard.
     pub fn last_receipts(&mut self) -> Vec<(MessageId, bool)> {
         let queued = self.streams.iter().flat_map(|stream| stream.queue.iter());
@@ -194,6 +175,6 @@ impl Unreliable {
         let unsent: Vec<_> = unsent
             .map(|message| (MessageId(message.id), false))
             .collect();
-        [self.receipts(NEVER), unsent].concat()
+        [self.common.receipts.take(NEVER), unsent].concat()
     }
 }

@@ -13,7 +13,7 @@ struct Awaited {
     give_up_at: Time,
 }
 
-pub(super) struct Receipts {
+pub(crate) struct Receipts {
     awaited: Vec<Awaited>,
     /// Those that the game has yet to be told.
     verdicts: Vec<(MessageId, bool)>,

@@ -5,7 +5,7 @@ use crate::transport::channel::queue::Waiting;
 use crate::transport::channel::{PartSet, charge};
 use crate::transport::path::Path;
 use crate::transport::time::{MILLISECOND, NEVER, Time};
-use crate::transport::wire::{Ack, Form, Kind, Lane, Number, Outgoing, Part};
+use crate::transport::wire::{Ack, Form, Lane, Number, Outgoing, Part};
 
 /// Messages that follow each other more closely are a stream of state: the next is better than a
 /// late one.
@@ -60,12 +60,8 @@ impl Split {
     /// Sends the next part, or says that the datagram has no room for it.
     pub fn send(&mut self, packer: &mut Packer, sending: &mut Sending) -> bool {
         let mut parts = self.bytes.chunks(self.part_length);
-        let count = parts.len() as u8;
-        let Some((index, bytes)) = self
-            .unsent
-            .first_one()
-            .and_then(|index| Some((index, parts.nth(index)?)))
-        else {
+        let (count, index) = (parts.len() as u8, self.unsent.leading_zeros());
+        let Some(bytes) = parts.nth(index) else {
             return true;
         };
         Part {
@@ -76,15 +72,8 @@ impl Split {
             bytes,
         }
         .write(sending.scratch);
-        let record = Outgoing {
-            kind: Kind {
-                lane: Lane::Parts,
-                form: Form::First,
-                priority: self.message.priority,
-            },
-            sequence: Number::default(),
-            number: Number::default(),
-        };
+        let kind = Lane::Parts.kind(Form::First, self.message.priority);
+        let record = Outgoing::new(kind, Number::default());
         let written = packer.try_put(&mut sending.writer, &record, sending.scratch);
         if written {
             self.unsent.set(index, false);

@@ -239,9 +239,12 @@ impl Stream {
         }
         self.pop();
         let previous = std::mem::replace(&mut self.sent_at, now);
-        self.supersede(common, sending, key, is_long);
+        let ordered = self.is_ordered();
+        if let Some(backlog) = &mut self.backlog {
+            let is_pointless = |split: &Split| ordered || split.is_superseded_by(key, is_long);
+            backlog.forget(common, now, sending.path, is_pointless);
+        }
         if is_long {
-            let ordered = self.is_ordered();
             let backlog = self.backlog.get_or_insert_default();
             common.has_backlog = true;
             let last_long = backlog.last_long_at.replace(now);
@@ -255,16 +258,6 @@ impl Stream {
             }
         }
         sent
-    }
-
-    /// Forgets the kept messages that one which is leaving makes pointless.
-    fn supersede(&mut self, common: &mut Common, sending: &Sending, key: Option<u64>, long: bool) {
-        let ordered = self.is_ordered();
-        if let Some(backlog) = &mut self.backlog {
-            backlog.forget(common, sending.now, sending.path, |split| {
-                ordered || split.is_superseded_by(key, long)
-            });
-        }
     }
 
     #[inline(never)]
@@ -382,7 +375,8 @@ impl Stream {
     /// Gives up all that has begun to leave or, with `all`, everything.
     pub fn abandon(
         &mut self,
-        (now, path): (Time, &Path),
+        now: Time,
+        path: &Path,
         all: bool,
         common: &mut Common,
         drops: &mut Drops,

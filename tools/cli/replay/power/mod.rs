@@ -10,10 +10,10 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, bail, ensure};
 use pgtp::measure::power::{self, Comparison, Row, Scheme, Span, Timeline};
 use pgtp::measure::replay::{self, Script};
-use pgtp::power::{Radio, Settings};
+use pgtp::power::{Mode, Radio, Settings};
 use serde::Serialize;
 
-use crate::output::{self, Share};
+use crate::output::{self, Share, note};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Power")]
@@ -94,9 +94,7 @@ impl Setup {
         if let Timeline::Given(spans) = &self.timeline
             && let Some(Span { start, .. }) = spans.first().filter(|span| !span.start.is_zero())
         {
-            let text =
-                format_args!("the game counts as critical until the first row, at {start:?}");
-            output::remark("note", text);
+            note!("the game counts as critical until the first row, at {start:?}");
         }
         let settings = power::Settings {
             replay,
@@ -114,11 +112,7 @@ impl Setup {
                 "{scheme}: {corrupt} deliveries were not what was sent"
             );
         }
-        let times = [
-            self.settings.good,
-            self.settings.normal,
-            self.settings.saving,
-        ];
+        let times = [Mode::Good, Mode::Normal, Mode::Saving].map(|it| self.settings.buffering(it));
         Ok(Power {
             energy: "modelled",
             radio: self.radio.clone(),

@@ -16,17 +16,12 @@ use crate::report::{Axis, Section};
 pub fn fill(section: &mut Section, power: &Power) {
     let pgtp = power.row(Scheme::Pgtp);
     section.intro.extend(text::intro(power));
-    section.highlights = vec![
-        (
-            percent(pgtp.saved),
-            "of the radio's modelled energy is saved".into(),
-        ),
-        (
-            format!("{:.1} ms", pgtp.mean_latency_ms),
-            "mean latency".into(),
-        ),
-        (percent(pgtp.lost), "of messages are lost".into()),
-    ];
+    section.highlight(
+        percent(pgtp.saved),
+        "of the radio's modelled energy is saved",
+    );
+    section.highlight(format!("{:.1} ms", pgtp.mean_latency_ms), "mean latency");
+    section.highlight(percent(pgtp.lost), "of messages are lost");
     section.charts = vec![trade_off(power), timeline(power)];
     section.table = Some(text::table(power));
     section.notes = text::notes(power);
@@ -66,7 +61,7 @@ fn trade_off(power: &Power) -> Chart {
 fn timeline(power: &Power) -> Chart {
     let trace = &power.comparison.trace;
     let ms = |latency: Duration| 1e3 * latency.as_secs_f64();
-    let slowest = greatest(trace.messages.iter().map(|message| ms(message.2))).max(1.0);
+    let slowest = greatest(trace.messages.iter().map(|message| ms(message.latency))).max(1.0);
     let band = |times: &Range<Duration>, [low, high]: [f64; 2], colour, opacity| {
         let corners = [(times.start, low), (times.end, high)];
         let corners = corners.map(|(time, height)| (time.as_secs_f64(), height * slowest));
@@ -84,22 +79,17 @@ fn timeline(power: &Power) -> Chart {
         .sleeps
         .iter()
         .map(|times| band(times, [0.0, 1.04], GREY, 0.25));
-    let colour = |direction| {
-        if direction == Direction::Up {
-            BLUE
-        } else {
-            INK
-        }
-    };
     let width = (trace.times.end - trace.times.start) / 200;
-    let messages = trace.messages.iter().map(|&(direction, sent, latency)| {
-        let height = ms(latency) / slowest;
-        band(
-            &(sent..sent + width),
-            [height - 0.005, height + 0.005],
-            colour(direction),
-            1.0,
-        )
+    let messages = trace.messages.iter().map(|message| {
+        let (height, times) = (
+            ms(message.latency) / slowest,
+            message.sent..message.sent + width,
+        );
+        let colour = match message.direction {
+            Direction::Up => BLUE,
+            Direction::Down => INK,
+        };
+        band(&times, [height - 0.005, height + 0.005], colour, 1.0)
     });
     let legend = [
         ("asleep", GREY),

@@ -6,17 +6,6 @@ use pgtp::power::GameState;
 use super::Power;
 use crate::output::{Table, percent};
 
-const HEADER: [&str; 8] = [
-    "scheme",
-    "saved",
-    "lost",
-    "mean ms",
-    "non-critical",
-    "semi-critical",
-    "critical",
-    "datagrams",
-];
-
 pub fn render(power: &Power) -> String {
     let [intro, notes] = [intro(power), notes(power)].map(|lines| lines.join("\n"));
     format!("{intro}\n\n{}\n\n{notes}", table(power))
@@ -49,11 +38,8 @@ pub fn table(power: &Power) -> Table {
         cells.push(or_dash(datagrams));
         cells
     };
-    Table {
-        header: &HEADER,
-        text_columns: 1,
-        rows: power.rows().iter().map(cells).collect(),
-    }
+    let header = "scheme|saved|lost|mean ms|non-critical|semi-critical|critical|datagrams";
+    Table::new(header, 1, power.rows().iter().map(cells))
 }
 
 pub fn notes(power: &Power) -> Vec<String> {
