@@ -159,6 +159,11 @@ impl Trainer {
 
     /// Trains on all cores, and calls `progress` from any of them.
     pub fn train(self, progress: impl Fn(Progress) + Sync) -> Result<Training, TrainError> {
+        self.train_all(&progress)
+    }
+
+    /// Not generic, so that callers do not each compile it.
+    fn train_all(self, progress: &(dyn Fn(Progress) + Sync)) -> Result<Training, TrainError> {
         if self.label.len() > Model::MAX_LABEL {
             return Err(TrainError::LabelTooLong);
         }
@@ -195,7 +200,7 @@ impl Trainer {
         };
         wanted.sort_by_key(|job| std::cmp::Reverse(work(job)));
 
-        let jobs = Jobs::new(&Vec::from_iter(wanted.iter().map(work)), &progress);
+        let jobs = Jobs::new(&Vec::from_iter(wanted.iter().map(work)), progress);
         let fit = |(direction, variant)| {
             let fitted = jobs.run(variant, |job| {
                 datasets[direction as usize].fit(direction, job)
