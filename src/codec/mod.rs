@@ -21,6 +21,7 @@ mod output;
 mod peers;
 mod spec;
 mod tagged;
+pub mod websocket;
 
 pub use any::{AnyDecoder, AnyEncoder};
 pub use api::Codec;

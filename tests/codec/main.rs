@@ -9,3 +9,4 @@ mod network;
 mod spec;
 mod support;
 mod vectors;
+mod websocket;
