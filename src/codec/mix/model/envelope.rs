@@ -1,8 +1,9 @@
 //! The outside of a model file: magic, version, length and checksum around a raw deflate stream.
 
-use std::io::Read;
-
-use flate2::bufread::{DeflateDecoder, DeflateEncoder};
+// Every game carries this code, and a page downloads it, so these are the small libraries.
+use crc::{CRC_32_ISO_HDLC, Crc};
+use miniz_oxide::deflate::{CompressionLevel, compress_to_vec};
+use miniz_oxide::inflate::decompress_to_vec_with_limit;
 
 use super::ModelError;
 use super::content::FORMAT_VERSION;
@@ -12,17 +13,12 @@ pub(super) const MAX_BYTES: usize = 32 << 20;
 const MAGIC: &[u8; 8] = b"PGTPMODL";
 
 fn checksum(body: &[u8]) -> u32 {
-    let mut crc = flate2::Crc::new();
-    crc.update(body);
-    crc.sum()
+    static CRC_32: Crc<u32> = Crc::<u32>::new(&CRC_32_ISO_HDLC);
+    CRC_32.checksum(body)
 }
 
 pub(super) fn seal(content: &[u8]) -> Vec<u8> {
-    let mut body = Vec::new();
-    let mut packer = DeflateEncoder::new(content, flate2::Compression::default());
-    packer
-        .read_to_end(&mut body)
-        .expect("memory does not fail to be read");
+    let body = compress_to_vec(content, CompressionLevel::DefaultLevel as u8);
     let fields = [FORMAT_VERSION, body.len() as u32, checksum(&body)].map(u32::to_le_bytes);
     [MAGIC, fields.as_flattened(), &body].concat()
 }
@@ -58,10 +54,7 @@ pub(super) fn open(file: &[u8]) -> Result<(u32, Vec<u8>), ModelError> {
     if !whole {
         return Err(ModelError::Corrupt("its checksum does not match"));
     }
-    let mut content = Vec::new();
-    let mut unpacker = DeflateDecoder::new(rest).take(MAX_BYTES as u64);
-    unpacker
-        .read_to_end(&mut content)
+    let content = decompress_to_vec_with_limit(rest, MAX_BYTES)
         .map_err(|_| ModelError::Corrupt("it does not unpack"))?;
     Ok((version, content))
 }
