@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock};
 use super::acked::{Receiver, Sender};
 use super::analyzer::Analyzer;
 use super::fast::FastStream;
+use super::form::Packing;
 use super::packet::Engine;
 use super::profile::{Params, Profile};
 use super::profiles::{Profiles, UNTRAINED};
@@ -72,6 +73,19 @@ impl Mix {
         &self.profiles.mixing[Variant::new(mode, self.level).place()]
     }
 
+    /// Refuses what needs a kernel that this build leaves out.
+    fn check_built(&self, mode: Mode) -> Result<(), Error> {
+        let has_one_group = |mode| {
+            let groups = |packing| self.profile(mode).packed(packing).nibble_groups.len();
+            Packing::ALL.map(groups) == [1; 3]
+        };
+        let is_usual = || self.level == Level::Default && Mode::ALL.into_iter().all(has_one_group);
+        match !cfg!(pgtp_small) || is_usual() {
+            true => Ok(()),
+            false => Err(Error::Unsupported(mode)),
+        }
+    }
+
     fn fast_end(&self) -> FastStream {
         FastStream::new(self.vectors, self.profiles.fast.clone())
     }
@@ -106,9 +120,10 @@ impl Codec for Mix {
     }
 
     fn bare_encoder(&self, mode: Mode) -> Result<AnyEncoder, Error> {
+        self.check_built(mode)?;
         let datagram = self.profile(Mode::Datagram);
         Ok(match mode {
-            Mode::Stream if self.level == Level::Fast => {
+            Mode::Stream if !cfg!(pgtp_small) && self.level == Level::Fast => {
                 AnyEncoder::Stream(Box::new(self.fast_end()))
             }
             Mode::Stream => AnyEncoder::Stream(Box::new(self.end(mode, Stream::new))),
@@ -122,9 +137,10 @@ impl Codec for Mix {
     }
 
     fn bare_decoder(&self, mode: Mode) -> Result<AnyDecoder, Error> {
+        self.check_built(mode)?;
         let datagram = self.profile(Mode::Datagram);
         Ok(match mode {
-            Mode::Stream if self.level == Level::Fast => {
+            Mode::Stream if !cfg!(pgtp_small) && self.level == Level::Fast => {
                 AnyDecoder::Stream(Latched::boxed(self.fast_end()))
             }
             Mode::Stream => AnyDecoder::Stream(Latched::boxed(self.end(mode, Stream::new))),

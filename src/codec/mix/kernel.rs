@@ -13,7 +13,7 @@ use super::group::{FeatureVectors, Group, LANES, scramble};
 use super::logits::{Distribution, FLAG_UNIT_BITS, multiply_high, squash};
 use super::profile::Profile;
 use super::range::Coder;
-use super::table::{Found, Table, prefetch, spilled};
+use super::table::{Found, HAS_PREFETCH, Table, prefetch, spilled};
 use super::trace::{Gradient, Tracer};
 use super::vectors::{each, each_of, out_of_line_if};
 use super::weights::{Guesses, Learning, Prior, Slot, Stats, Tables};
@@ -136,7 +136,7 @@ impl<'a, S: Simd, P: Tracer, const GROUPS: usize> Kernel<'a, S, P, GROUPS> {
             ),
             has_prior: profile.has_prior,
             has_own: profile.has_own,
-            rehearses: learning == Learning::Rehearsal,
+            rehearses: HAS_PREFETCH && learning == Learning::Rehearsal,
             adapt: learning > Learning::Nothing && profile.has_own,
             learns_nibbles: tracer.is_trainer() || learning == Learning::All && profile.has_own,
             likeliest_first: !is_long,

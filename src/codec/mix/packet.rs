@@ -11,6 +11,7 @@ use super::profile::Profile;
 use super::range::{Coder, RAW, RangeDecoder, RangeEncoder};
 use super::reading::{Bits, Bytes, Reading, Step};
 use super::side::{Either, Payload};
+use super::table::HAS_PREFETCH;
 use super::trace::{Trace, Tracer};
 use super::vectors::{Vectors, return_if_fast, with_vectors};
 use super::weights::{Learning, Tables};
@@ -114,7 +115,7 @@ impl<'a> Engine<'a> {
         coder: &mut RangeEncoder,
         packet: &[u8],
     ) -> usize {
-        if pass.tables.are_cold && packet.len() <= cache::LONGEST_REHEARSED {
+        if HAS_PREFETCH && pass.tables.are_cold && packet.len() <= cache::LONGEST_REHEARSED {
             self.rehearse(&mut pass, form, packet);
         } else {
             pass.warm(packet.len());
@@ -222,6 +223,10 @@ fn code_any(
     payload: Either<&[u8], &mut [u8]>,
 ) -> Option<Coded> {
     match pass.last_form().packing {
+        // Only format 1 comes here then.
+        _ if cfg!(pgtp_small) => {
+            with_vectors!(vectors, simd => steps::<_, Bytes<_>, 2>(simd, profile, (), pass, coder, payload))
+        }
         Packing::Bytes => {
             with_vectors!(vectors, simd => steps::<_, Bytes<_>, MOST_GROUPS>(simd, profile, trace, pass, coder, payload))
         }

@@ -77,6 +77,9 @@ impl<'a, T> Found<'a, T> {
     }
 }
 
+/// Whether [`prefetch`] does anything.
+pub(super) const HAS_PREFETCH: bool = cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
+
 /// Starts to bring an entry into the cache.
 #[inline(always)]
 pub(super) fn prefetch<T>(entry: &T) {
