@@ -2,7 +2,7 @@ import { directionNumber, modeNumber, packetLimit, wholeNumber, type Direction, 
 import { Handle } from "./handle.js";
 import { bytesOf } from "./load.js";
 import type { Mix } from "./mix.js";
-import { checked, exchange, put, reply, wasm, type Pointer } from "./module.js";
+import { checked, exchange, put, replyCopy, wasm, type Pointer } from "./module.js";
 
 /** An encoder and its decoder need the same options. */
 export interface CoderOptions {
@@ -41,7 +41,7 @@ export class Encoder extends Handle {
   encode(packet: ArrayBufferLike | ArrayBufferView, number?: number): Uint8Array<ArrayBuffer> {
     put(bytesOf(packet));
     checked(wasm.encoder_encode(exchange, this.pointer, packetNumber(this.#mode, number)));
-    return reply().slice();
+    return replyCopy();
   }
 
   /** In `acked` mode, says that the peer has decoded this packet. */
@@ -65,6 +65,6 @@ export class Decoder extends Handle {
   decode(input: ArrayBufferLike | ArrayBufferView, number?: number): Uint8Array<ArrayBuffer> {
     put(bytesOf(input));
     checked(wasm.decoder_decode(exchange, this.pointer, packetNumber(this.#mode, number), this.#maxPacket));
-    return reply().slice();
+    return replyCopy();
   }
 }

@@ -2,7 +2,7 @@ import { directionNumber, packetLimit, type Direction } from "./arguments.js";
 import { Handle } from "./handle.js";
 import { bytesOf } from "./load.js";
 import { listOf, withOffers, type Compression } from "./mix.js";
-import { checked, exchange, put, random, reply, replyText, wasm } from "./module.js";
+import { checked, exchange, put, random, replyCopy, replyText, wasm } from "./module.js";
 
 const UNTRAINED = -1;
 
@@ -50,12 +50,12 @@ export class Link extends Handle {
   send(packet: ArrayBufferLike | ArrayBufferView): Uint8Array<ArrayBuffer> {
     put(bytesOf(packet));
     checked(wasm.link_send(exchange, this.pointer));
-    return reply().slice();
+    return replyCopy();
   }
 
   /** For a tick with nothing to send: a datagram, if the peer is owed an ack. */
   sendAck(): Uint8Array<ArrayBuffer> | undefined {
-    return wasm.link_send_ack(exchange, this.pointer) ? reply().slice() : undefined;
+    return wasm.link_send_ack(exchange, this.pointer) ? replyCopy() : undefined;
   }
 
   /** The packet in a datagram. There is none in a bare ack, nor in one that is refused and so counts as lost. */
@@ -66,6 +66,6 @@ export class Link extends Handle {
       this.refused += 1;
       this.lastRefusal = replyText();
     }
-    return status > 0 ? reply().slice() : undefined;
+    return status > 0 ? replyCopy() : undefined;
   }
 }

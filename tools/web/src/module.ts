@@ -90,11 +90,19 @@ export function put(input: Uint8Array): void {
   bytes.set(input, start);
 }
 
+/** Where the last call's bytes start, or end. */
+const replyWord = (place: 0 | 1) => words[(exchange >>> 2) + place];
+
 /** The last call's bytes. The next call overwrites them. */
 export function reply(): Uint8Array {
   renewViews();
-  const start = words[exchange >>> 2] ?? 0;
-  return bytes.subarray(start, start + (words[(exchange >>> 2) + 1] ?? 0));
+  return bytes.subarray(replyWord(0), replyWord(1));
+}
+
+/** The last call's bytes, to keep. */
+export function replyCopy(): Uint8Array<ArrayBuffer> {
+  renewViews();
+  return bytes.slice(replyWord(0), replyWord(1));
 }
 
 export function replyText(): string {

@@ -1,6 +1,7 @@
 //! The buffers through which all calls take and give bytes.
 
 use std::fmt::Display;
+use std::ops::Range;
 
 use pgtp::codec::MAX_PACKET;
 
@@ -11,12 +12,15 @@ const KEPT: usize = 2 * MAX_PACKET;
 #[repr(C)]
 pub struct Reply {
     start: *const u8,
-    length: usize,
+    end: *const u8,
 }
 
 impl Reply {
     pub fn set(&mut self, bytes: &[u8]) {
-        (self.start, self.length) = (bytes.as_ptr(), bytes.len());
+        Range {
+            start: self.start,
+            end: self.end,
+        } = bytes.as_ptr_range();
     }
 }
 
@@ -57,7 +61,7 @@ extern "C" fn exchange_new() -> Box<Exchange> {
     Box::new(Exchange {
         reply: Reply {
             start: std::ptr::null(),
-            length: 0,
+            end: std::ptr::null(),
         },
         input: Vec::new(),
         output: Vec::new(),
