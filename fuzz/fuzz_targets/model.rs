@@ -16,12 +16,13 @@ const PREFIX: usize = 12;
 const HEADER: usize = PREFIX + 8;
 
 /// A model of each format. That of format 2 has a direction of bytes and one of bits.
-const FILES: [&[u8]; 2] = [
+const FILES: [&[u8]; 3] = [
     include_bytes!("../../tests/mix/golden/v2.model"),
     include_bytes!("../../tests/mix/golden/v1.model"),
+    include_bytes!("../../tests/mix/golden/v3.model"),
 ];
 
-static CONTENTS: LazyLock<[Vec<u8>; 2]> = LazyLock::new(|| {
+static CONTENTS: LazyLock<[Vec<u8>; 3]> = LazyLock::new(|| {
     FILES.map(|file| {
         let content = read_all(DeflateDecoder::new(&file[HEADER..]));
         Model::from_bytes(&seal(file, &content)).expect("`seal` keeps up with the format");
@@ -60,8 +61,7 @@ fn edit(format: usize, script: &[u8]) -> Vec<u8> {
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let file = match input {
         [0, content @ ..] => seal(FILES[0], content),
-        [1, script @ ..] => edit(0, script),
-        [2, script @ ..] => edit(1, script),
+        [file @ 1..=3, script @ ..] => edit(usize::from(*file) - 1, script),
         file => file.to_vec(),
     };
     let Ok(model) = Model::from_bytes(&file) else {

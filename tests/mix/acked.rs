@@ -101,3 +101,27 @@ fn the_fast_level_reads_bytes_after_a_start_in_bits() {
         ) < 1.0
     );
 }
+
+/// Each packet matches the one 40 before, which is near the far end of the window.
+#[test]
+fn a_late_packet_whose_match_has_left_the_window_is_refused() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let kinds = Vec::from_iter((0..40).map(|_| [noise(&mut rng, 8000), vec![0; 100]].concat()));
+    let packets = Vec::from_iter(kinds.iter().cycle().take(400).cloned());
+    let mix = Mix::new(Level::Fast);
+    let wire = coded(&mix, Mode::Acked, &packets);
+    let (mut decoder, mut plain) = (Bare(&mix).acked_decoder().unwrap(), [0; 8100]);
+    let (mut decoded, mut refused) = (0, 0);
+    for number in 0..packets.len() {
+        for late in [number, number.saturating_sub(24)] {
+            match decoder.decode(late as u64, &wire[late], &mut plain) {
+                Err(Error::TooLate) if late < number => refused += 1,
+                length => {
+                    assert!(plain[..length.unwrap()] == packets[late]);
+                    decoded += usize::from(late < number);
+                }
+            }
+        }
+    }
+    assert!(decoded > 50 && refused > 50, "{decoded} {refused}");
+}

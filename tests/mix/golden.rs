@@ -4,8 +4,6 @@
 //! The models were trained on generated traffic. A line of a `.packets` file is one generated packet,
 //! then its bare form in each of [`SETTINGS`], all in hexadecimal. Format 1 lacks the last setting.
 
-use std::io::Read;
-
 use pgtp::codec::mix::{Level, Mix, Model};
 use pgtp::codec::{Codec, Direction, Mode};
 
@@ -31,6 +29,18 @@ fn check_decodes(mix: &Mix, mode: Mode, wires: &Packets, packets: &Packets) {
             "{mix:?} {mode}: packet {number}"
         );
     }
+}
+
+fn check_file(model: &Model, direction: Direction, packed: &[u8], count: usize) {
+    let file = std::io::read_to_string(flate2::read::GzDecoder::new(packed)).unwrap();
+    let packets = column_of(&file, 0);
+    assert_eq!(packets.len(), count);
+    let mix = |level| Mix::trained(level, model, direction);
+    for (number, (mode, level)) in SETTINGS.into_iter().enumerate() {
+        check_decodes(&mix(level), mode, &column_of(&file, number + 1), &packets);
+    }
+    let learning = mix(Level::Default).learning_within_packets();
+    check_decodes(&learning, Mode::Datagram, &column_of(&file, 7), &packets);
 }
 
 #[test]
@@ -68,19 +78,21 @@ fn format_2_opens_whole_and_decodes_what_it_wrote() {
         include_bytes!("golden/v2-up.packets.gz"),
     ];
     for (direction, packed) in Direction::ALL.into_iter().zip(files) {
-        let mut file = String::new();
-        flate2::read::GzDecoder::new(packed)
-            .read_to_string(&mut file)
-            .unwrap();
-        let packets = column_of(&file, 0);
-        assert_eq!(packets.len(), 1400);
-        let mix = |level| Mix::trained(level, &model, direction);
-        for (number, (mode, level)) in SETTINGS.into_iter().enumerate() {
-            check_decodes(&mix(level), mode, &column_of(&file, number + 1), &packets);
-        }
-        let learning = mix(Level::Default).learning_within_packets();
-        check_decodes(&learning, Mode::Datagram, &column_of(&file, 7), &packets);
+        check_file(&model, direction, packed, 1400);
     }
+}
+
+/// The packets go from short to long and back, so that `mix-fast` uses LZ77 for some. One ack in 11 is lost.
+#[test]
+fn format_3_opens_whole_and_decodes_what_it_wrote() {
+    let model = Model::from_bytes(include_bytes!("golden/v3.model")).unwrap();
+    assert_eq!(model.hash().to_string(), "55a81078d025ab54b26efa1f881776ae");
+    assert_eq!(
+        (model.label(), model.expected().len()),
+        ("golden, generated", 6)
+    );
+    let packed = include_bytes!("golden/v3.packets.gz");
+    check_file(&model, Direction::Down, packed, 800);
 }
 
 /// No model file holds the rates that this uses, so they are part of the format.
@@ -106,7 +118,7 @@ fn untrained_mix_is_fixed_by_its_fingerprint() {
     let fingerprint = Mix::new(Level::Default).fingerprint().to_string();
     assert_eq!(
         (fingerprint.as_str(), checksum.sum()),
-        ("b76973413731b5b1080f94affdb51300", 2_861_249_297)
+        ("4b19a29bc8882b4fd1012e9ff67ea3ca", 1_615_888_621)
     );
 }
 
@@ -114,5 +126,5 @@ fn untrained_mix_is_fixed_by_its_fingerprint() {
 #[test]
 fn every_machine_trains_the_same_model() {
     let model = train(&column(0).chunks(400).map(Vec::from).collect::<Vec<_>>());
-    assert_eq!(model.hash().to_string(), "1311b2bb22e323122e5b4dccae39827f");
+    assert_eq!(model.hash().to_string(), "f118dbe0a10294370dabe907771911e5");
 }

@@ -33,8 +33,8 @@ fn each_kind_of_bad_file_is_named() {
         ModelError::Foreign
     );
     assert_eq!(
-        error(&[&file[..8], &[3, 0, 0, 0], &file[12..]].concat()),
-        ModelError::Newer(3)
+        error(&[&file[..8], &[4, 0, 0, 0], &file[12..]].concat()),
+        ModelError::Newer(4)
     );
     assert!(matches!(
         error(&[file, b"\n"].concat()),

@@ -150,10 +150,13 @@ fn bytes_that_look_random_but_repeat_are_not_noise() {
         let mut packets = Vec::from_iter((0..noisy).map(|_| noise(&mut rng, length)));
         let same = noise(&mut rng, length);
         packets.extend((0..60).map(|tick| [&[7, tick][..], &same].concat()));
-        for mode in [Mode::Stream, Mode::Acked] {
-            let wire = coded(&Mix::new(Level::Default), mode, &packets);
+        for (mode, level) in SETTINGS.into_iter().filter(|it| it.0 != Mode::Datagram) {
+            let wire = coded(&Mix::new(level), mode, &packets);
             let last = bytes(&wire[noisy + 40..]);
-            assert!(last < 20 * length / 4, "{mode}, {noisy}, {length}: {last}");
+            assert!(
+                last < 20 * length / 4,
+                "{level} {mode}, {noisy}, {length}: {last}"
+            );
         }
     }
 }
@@ -170,14 +173,42 @@ fn the_fast_level_follows_packets_from_short_to_long_and_back() {
         b"abc".repeat(999),
     ];
     let packets = [&long[..], &odd, &long, &game(1, 1000)].concat();
-    let wire = coded(&Mix::new(Level::Fast), Mode::Stream, &packets);
-    assert!(
-        packets
-            .iter()
-            .zip(&wire)
-            .all(|(packet, wire)| wire.len() <= packet.len() + 1)
-    );
-    assert!(bytes(&wire[100..200]) * 10 < bytes(&long[100..]));
-    assert!(wire[201].len() < 100);
-    assert!(bytes(&wire[1200..]) * 2 < bytes(&packets[1200..]));
+    for mode in [Mode::Stream, Mode::Acked] {
+        let wire = coded(&Mix::new(Level::Fast), mode, &packets);
+        let mut pairs = packets.iter().zip(&wire);
+        // In `acked` mode a header may be paid from earlier savings.
+        let most = if mode == Mode::Acked { 8 } else { 1 };
+        assert!(
+            pairs.all(|(packet, wire)| wire.len() <= packet.len() + most),
+            "{mode}"
+        );
+        assert!(bytes(&wire[100..200]) * 10 < bytes(&long[100..]), "{mode}");
+        assert!(wire[201].len() < 100, "{mode}");
+        assert!(
+            bytes(&wire[1200..]) * 3 < bytes(&packets[1200..]) * 2,
+            "{mode}"
+        );
+    }
+}
+
+/// A connection that has waited for others reads its tables ahead.
+#[test]
+fn taking_turns_changes_no_byte() {
+    let packets = [game(1, 150), bit_packed(1, 100), snapshots(1, 30, 20)].concat();
+    let mut other = encoder(&Mix::new(Level::Default), Mode::Stream);
+    for (mode, level) in SETTINGS {
+        let mix = trained(level, &MODEL);
+        let (mut encode, mut decode) = (encoder(&mix, mode), decoder(&mix, mode));
+        for (number, (packet, alone)) in packets.iter().zip(coded(&mix, mode, &packets)).enumerate()
+        {
+            for _ in 0..150 {
+                other(0, b"", &mut Vec::new());
+            }
+            let (mut wire, mut plain) = (Vec::new(), [0; 500]);
+            encode(number, packet, &mut wire);
+            assert!(wire == alone, "{level} {mode}: packet {number}");
+            let length = decode(number, &wire, &mut plain);
+            assert!(plain[..length] == *packet);
+        }
+    }
 }

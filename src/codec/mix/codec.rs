@@ -290,6 +290,13 @@ mod tests {
             .for_each(|packet| trainer.add(0, Direction::Down, Duration::ZERO, packet));
         let model = trainer.train(|_| {}).unwrap().model;
 
+        let units = [
+            Vectors::new(),
+            #[cfg(target_feature = "sse2")]
+            Vectors::new()
+                .as_sse4_2()
+                .map_or(Vectors::baseline(), Vectors::Sse4_2),
+        ];
         for level in Level::ALL {
             for mix in [
                 Mix::new(level),
@@ -299,8 +306,14 @@ mod tests {
                     vectors: Vectors::baseline(),
                     ..mix.clone()
                 };
-                let (ours, theirs) = (written(&mix, &portable), written(&portable, &mix));
-                assert!(ours.unwrap() == theirs.unwrap(), "{level}");
+                let expected = written(&portable, &mix).unwrap();
+                for &vectors in &units {
+                    let other = Mix {
+                        vectors,
+                        ..mix.clone()
+                    };
+                    assert!(written(&other, &portable).unwrap() == expected, "{level}");
+                }
             }
         }
     }

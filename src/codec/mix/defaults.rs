@@ -19,7 +19,7 @@ pub(super) fn params(variant: Variant, packing: Packing, with_prior: bool) -> Pa
         ring_bits,
         note_bits,
         index_bits,
-        order: 2,
+        order: 3,
     };
     let tables = |flag_bits, slot_bits| TableShape {
         flag_bits,
@@ -50,8 +50,8 @@ pub(super) fn params(variant: Variant, packing: Packing, with_prior: bool) -> Pa
         Variant::AckedFast => [[2, 2, 3, 40, 1, 16, 32]; 2],
         Variant::StreamMax | Variant::Datagram => [[8, 4, 5, 200, 6, 1, 1]; 2],
         Variant::Acked => [[6, 4, 5, 200, 4, 3, 8], [3, 4, 4, 150, 4, 8, 16]],
-        _ if packing != Packing::Bytes => [[6, 4, 5, 200, 4, 1, 1], [3, 3, 4, 120, 3, 4, 4]],
-        _ => [[6, 4, 5, 200, 4, 1, 1], [3, 3, 4, 120, 3, 2, 2]],
+        _ if packing != Packing::Bytes => [[6, 4, 5, 200, 4, 3, 3], [3, 3, 4, 120, 3, 6, 6]],
+        _ => [[6, 4, 5, 200, 4, 1, 1], [2, 2, 4, 120, 2, 3, 3]],
     };
     let shortcuts = shortcuts.map(|numbers| Shortcuts {
         shortest_run: numbers[0],
@@ -64,6 +64,7 @@ pub(super) fn params(variant: Variant, packing: Packing, with_prior: bool) -> Pa
     Params {
         packing,
         shortcuts,
+        has_lz: variant == Variant::AckedFast,
         history,
         tables,
         extra_bits: if packing == Packing::Bytes {

@@ -52,11 +52,12 @@ pub struct Costs<'a> {
 }
 
 impl Explainer {
-    /// At the start of a connection.
+    /// At the start of a connection. `mix-fast` is supported only in `datagram` mode.
     pub fn new(mix: &Mix, mode: Mode) -> Result<Self, Error> {
         let params = &mix.profile(mode).params;
         let state = match mode {
             Mode::Stream if mix.level == Level::Fast => return Err(Error::Unsupported(mode)),
+            _ if params.has_lz => return Err(Error::Unsupported(mode)),
             Mode::Stream => State::Stream(Box::new(Stream::new(params))),
             Mode::Datagram => State::Datagram(Analyzer::default()),
             Mode::Acked => State::Acked(Box::new(Sender::new(params))),

@@ -58,7 +58,7 @@ pub(super) const MOST_GROUPS: usize = 4;
 
 /// The model at work on one packet, with up to `GROUPS` groups of contexts for each step.
 ///
-/// The kernel for one group is only for format 2, and is inlined. That for [`MOST_GROUPS`] takes any
+/// The kernel for one group is not for format 1, and is inlined. That for [`MOST_GROUPS`] takes any
 /// profile, and is kept small.
 pub(super) struct Kernel<'a, S: Simd, P, const GROUPS: usize> {
     pub simd: S,

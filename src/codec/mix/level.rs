@@ -4,8 +4,8 @@ use std::fmt;
 /// `mix-max` is `mix`. Packets that average over 384 bytes take more memory than is given here.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Level {
-    /// `mix-fast`: under 32 KiB a connection, or 64 KiB in `acked` mode. A stream whose packets
-    /// average 96 to 384 bytes takes 50 to 150 KiB.
+    /// `mix-fast`: under 32 KiB a connection, or 64 KiB in `acked` mode. Packets that average
+    /// 96 to 384 bytes take 50 to 150 KiB.
     Fast,
     /// `mix`: under 128 KiB a connection. In `acked` mode the packets in flight add up to 40 KiB.
     #[default]

@@ -34,6 +34,7 @@ mod history;
 mod kernel;
 mod level;
 mod logits;
+mod lz;
 mod model;
 mod packet;
 mod profile;

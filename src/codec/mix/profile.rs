@@ -45,6 +45,8 @@ pub(super) struct Params {
     pub packing: Packing,
     /// For short packets, and for long ones.
     pub shortcuts: [Shortcuts; 2],
+    /// Whether a packet in `acked` mode may be LZ77 instead, as for `mix-fast` since format 3.
+    pub has_lz: bool,
     pub history: HistoryShape,
     /// The sizes of a connection's own tables.
     pub tables: TableShape,

@@ -11,7 +11,7 @@ use super::weights::{Learning, Stats, Weights};
 use crate::codec::output::copy_raw;
 use crate::codec::{Error, Mode};
 
-/// The first byte of a raw packet that both ends learn from, plus its packing. In format 2 they learn
+/// The first byte of a raw packet that both ends learn from, plus its packing. Since format 2 they learn
 /// nothing from one that starts with [`RAW`].
 fn learned_raw(profile: &Profile) -> u8 {
     if profile.is_format_1() {

@@ -43,7 +43,7 @@ namespace Pgtp.Tests
         }
 
         public static void UntrainedMixHasItsFingerprint() =>
-            SameBytes(Samples.Unhex("b76973413731b5b1080f94affdb51300"), new Codec("mix").Fingerprint());
+            SameBytes(Samples.Unhex("4b19a29bc8882b4fd1012e9ff67ea3ca"), new Codec("mix").Fingerprint());
 
         private static void CheckDecodes(Codec codec, Mode mode, byte[][] wires, byte[][] packets)
         {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::codec::Error;
+use crate::codec::mix::profile::Params;
 use crate::codec::mix::range::Coder;
 
 /// More holes than there can be uncommitted packets to separate them.
@@ -19,6 +20,11 @@ pub(super) fn mark(coder: &mut impl Coder, marked: bool) -> bool {
 /// Codes how many packets back the base is.
 pub(super) fn lag(coder: &mut impl Coder, lag: u64) -> u64 {
     count(coder, lag, &[16384, 30000, 42000, 39321])
+}
+
+/// Codes whether the packet is LZ77. Those are long, and can better afford the rare answer.
+pub(super) fn is_lz(coder: &mut impl Coder, params: &Params, is_lz: bool) -> bool {
+    params.has_lz && !coder.bit(57344, !is_lz)
 }
 
 /// Writes the holes below `base`, which are in rising order.

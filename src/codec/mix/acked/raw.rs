@@ -1,6 +1,6 @@
 //! Packets that go as they are, and are never committed.
 //!
-//! In format 2 one in 17 needs no mark, so raw packets add a little under a byte on average. What they
+//! Since format 2 one in 17 needs no mark, so raw packets add a little under a byte on average. What they
 //! save pays for the packets that the tables learn new traffic from.
 
 use crate::codec::Error;

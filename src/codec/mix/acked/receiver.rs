@@ -6,7 +6,7 @@ use crate::codec::mix::form::{Extent, Form};
 use crate::codec::mix::packet::Engine;
 use crate::codec::mix::profile::{Params, Profile};
 use crate::codec::mix::range::RangeDecoder;
-use crate::codec::output::copy_raw;
+use crate::codec::output::{capped, copy_raw};
 use crate::codec::{Error, Mode};
 
 /// The decoding end.
@@ -28,7 +28,7 @@ impl Receiver {
 
     pub fn decode<'a>(
         &mut self,
-        mut engine: Engine<'a>,
+        engine: Engine<'a>,
         datagram: &'a Profile,
         number: u64,
         input: &[u8],
@@ -40,9 +40,33 @@ impl Receiver {
         }
         let mut coder = RangeDecoder::new(input, raw::reserved(engine.profile));
         let base = self.read_base(&mut coder, number)?;
-        match base {
-            Some(base) => self.commit_up_to(&engine, base)?,
-            None => engine = engine.with_profile(datagram),
+        if let Some(base) = base {
+            self.commit_up_to(&engine, base)?;
+        }
+        let length = if header::is_lz(&mut coder, &engine.profile.params, false) {
+            (self.replica).decode_lz((number, base), coder.tail(), capped(out))?
+        } else {
+            self.decode_mixed(engine, datagram, (number, base), coder, out)?
+        };
+        if base.is_some() {
+            self.first_with_base = Some(
+                self.first_with_base
+                    .map_or(number, |first| first.min(number)),
+            );
+        }
+        Ok(length)
+    }
+
+    fn decode_mixed<'a>(
+        &mut self,
+        mut engine: Engine<'a>,
+        datagram: &'a Profile,
+        (number, base): (u64, Option<u64>),
+        mut coder: RangeDecoder,
+        out: &mut [u8],
+    ) -> Result<usize, Error> {
+        if base.is_none() {
+            engine = engine.with_profile(datagram);
         }
         let mut length = 0;
         self.replica.code(datagram, number, base, |pass| {
@@ -57,12 +81,6 @@ impl Receiver {
             length = form.add_tail(&coder, head, out)?;
             Ok(Some(&out[..head]))
         })?;
-        if base.is_some() {
-            self.first_with_base = Some(
-                self.first_with_base
-                    .map_or(number, |first| first.min(number)),
-            );
-        }
         Ok(length)
     }
 

@@ -6,11 +6,13 @@
 
 use std::cell::RefCell;
 
-use super::store::{Entry, Store};
+use super::store::{Coding, Entry, Store};
 use crate::codec::Error;
 use crate::codec::mix::datagram::fresh_pass;
+use crate::codec::mix::form::Form;
 use crate::codec::mix::group::scramble;
 use crate::codec::mix::history::History;
+use crate::codec::mix::lz::{Earlier, LzReplica};
 use crate::codec::mix::packet::{Engine, Pass};
 use crate::codec::mix::profile::{Params, Profile};
 use crate::codec::mix::weights::{Learning, Stats, Weights};
@@ -53,6 +55,8 @@ pub(super) struct Replica {
     current: Generation,
     /// Only a decoder keeps the tables from before the last study.
     previous: Option<Generation>,
+    /// What takes the place of history and tables for packets that are LZ77, once there is one.
+    lz: Option<Box<LzReplica>>,
 }
 
 impl Replica {
@@ -72,6 +76,7 @@ impl Replica {
             studied: 0,
             current: generation(),
             previous: takes_late_packets.then(generation),
+            lz: None,
         }
     }
 
@@ -82,8 +87,10 @@ impl Replica {
     /// Commits the pending packet at `place`, and drops those before it.
     pub fn commit(&mut self, engine: &Engine, place: usize) {
         let entry = self.store.commit(place);
-        self.history
-            .extend(|matcher| matcher.append(entry.form, self.store.cells(&entry)));
+        if let (Coding::Lz(bytes), Some(lz)) = (entry.coding, &mut self.lz) {
+            lz.commit(self.store.cells(&entry).split_at(bytes as usize));
+        }
+        extend_all(&mut self.history, &self.store, &[entry]);
         self.base = Some(entry.number);
         self.commits += 1;
         if self.commits.is_multiple_of(BATCH) {
@@ -97,6 +104,9 @@ impl Replica {
             previous.since = self.current.since;
         }
         self.current.since = self.base;
+        if let Some(lz) = &mut self.lz {
+            lz.update_codes();
+        }
 
         let committed = self.store.committed();
         let end = committed.len() - MARGIN;
@@ -132,13 +142,15 @@ impl Replica {
             );
             let is_early = self.commits <= EAGER_COMMITS
                 && (engine.profile.is_format_1() || self.stats().learned < Stats::WARM);
-            if is_early || draw.is_multiple_of(period) {
+            if let Some(form) = entry.form()
+                && (is_early || draw.is_multiple_of(period))
+            {
                 let (tables, lag) = (self.current.weights.tables(), lag_feature(entry.lag));
                 let (_end_mark, bytes) = self.store.bytes(entry).split_last().expect("it has one");
                 SCRATCH.with_borrow_mut(|packet| {
                     packet.clear();
                     packet.extend_from_slice(bytes);
-                    entry.form.packing.turn(packet);
+                    form.packing.turn(packet);
                     self.trailing.dry_run(|matcher| {
                         engine.follow(
                             Pass {
@@ -147,7 +159,7 @@ impl Replica {
                                 learning: Learning::All,
                                 lag,
                             },
-                            entry.form,
+                            form,
                             packet,
                         );
                     });
@@ -178,12 +190,60 @@ impl Replica {
                 }
                 Ok(pass.matcher.cursor.form)
             })?;
-            if !cells.is_empty() && Some(number) > self.base {
-                self.store
-                    .insert(number, base.map_or(0, |base| number - base), form, cells);
-            }
+            self.hold(number, base, Coding::Mixed(form), cells);
             Ok(())
         })
+    }
+
+    /// Appends `packet` as LZ77 and keeps it, unless it takes over `limit` bytes.
+    pub fn encode_lz(
+        &mut self,
+        number: u64,
+        packet: &[u8],
+        limit: usize,
+        out: &mut Vec<u8>,
+    ) -> bool {
+        SCRATCH.with_borrow_mut(|cells| {
+            cells.clear();
+            let lz = self.lz.get_or_insert_with(|| LzReplica::new(false).into());
+            let kept = lz.encode(packet, limit, out, cells);
+            let hold = |kept| self.hold(number, self.base, Coding::Lz(kept as u32), cells);
+            kept.map(hold).is_some()
+        })
+    }
+
+    pub fn decode_lz(
+        &mut self,
+        (number, base): (u64, Option<u64>),
+        input: &[u8],
+        out: &mut [u8],
+    ) -> Result<usize, Error> {
+        let oldest = self.previous.as_ref().and_then(|previous| previous.since);
+        if base < oldest.max(self.trailing_base) {
+            return Err(Error::TooLate);
+        }
+        let newest_first = self.store.committed().iter().rev();
+        let later = newest_first.take_while(|entry| Some(entry.number) > base);
+        let earlier = Earlier {
+            commits: later.filter(|entry| entry.form().is_none()).count(),
+            has_previous_codes: base < self.current.since,
+        };
+        SCRATCH.with_borrow_mut(|cells| {
+            cells.clear();
+            let lz = self.lz.get_or_insert_with(|| LzReplica::new(true).into());
+            self.replayed = lz.bytes_since(earlier);
+            let (length, kept) = lz.decode(earlier, input, out, cells)?;
+            self.hold(number, base, Coding::Lz(kept as u32), cells);
+            Ok(length)
+        })
+    }
+
+    /// Keeps a packet's cells, if it has any and can still be committed.
+    fn hold(&mut self, number: u64, base: Option<u64>, coding: Coding, cells: &[u8]) {
+        if !cells.is_empty() && Some(number) > self.base {
+            let lag = base.map_or(0, |base| number - base);
+            self.store.insert(number, lag, coding, cells);
+        }
     }
 
     fn in_state<T>(
@@ -209,7 +269,7 @@ impl Replica {
         } else {
             return Err(Error::TooLate);
         };
-        let lengths = missing.iter().map(|entry| self.store.bytes(entry).len());
+        let lengths = mixed(missing).map(|(entry, _)| self.store.bytes(entry).len());
         self.replayed = lengths.clone().sum();
         let mut copy;
         if history.would_change(lengths) {
@@ -218,8 +278,8 @@ impl Replica {
             (history, missing) = (&mut copy, &[]);
         }
         history.dry_run(|matcher| {
-            for entry in missing {
-                matcher.append(entry.form, self.store.cells(entry));
+            for (entry, form) in mixed(missing) {
+                matcher.append(form, self.store.cells(entry));
             }
             work(Pass {
                 matcher,
@@ -238,9 +298,14 @@ fn up_to(entries: &[Entry], base: Option<u64>) -> &[Entry] {
         .count()]
 }
 
+/// Those that are not LZ77.
+fn mixed(entries: &[Entry]) -> impl Iterator<Item = (&Entry, Form)> + Clone {
+    (entries.iter()).filter_map(|entry| Some((entry, entry.form()?)))
+}
+
 fn extend_all(history: &mut History, store: &Store, entries: &[Entry]) {
-    for entry in entries {
-        history.extend(|matcher| matcher.append(entry.form, store.cells(entry)));
+    for (entry, form) in mixed(entries) {
+        history.extend(|matcher| matcher.append(form, store.cells(entry)));
     }
 }
 

@@ -5,6 +5,7 @@ use super::replica::Replica;
 use super::{header, raw};
 use crate::codec::mix::analyzer::Analyzer;
 use crate::codec::mix::form::{Extent, Form};
+use crate::codec::mix::lz::LengthClass;
 use crate::codec::mix::packet::{Engine, Pass};
 use crate::codec::mix::profile::{Params, Profile};
 use crate::codec::mix::range::RangeEncoder;
@@ -22,6 +23,7 @@ pub(in crate::codec::mix) struct Sender {
     /// Whether a packet with a base has been acknowledged.
     peer_expects_base: bool,
     prober: Prober,
+    class: LengthClass,
     pub analyzer: Analyzer,
 }
 
@@ -34,6 +36,7 @@ impl Sender {
             newest_ack: None,
             peer_expects_base: false,
             prober: Prober::new(),
+            class: LengthClass::default(),
             analyzer: Analyzer::with_history(),
         }
     }
@@ -50,7 +53,7 @@ impl Sender {
     /// packet was coded, and not sent as it is.
     pub fn encode<'a>(
         &mut self,
-        mut engine: Engine<'a>,
+        engine: Engine<'a>,
         datagram: &'a Profile,
         number: u64,
         packet: &[u8],
@@ -62,6 +65,66 @@ impl Sender {
         self.last_number = Some(number);
         self.commit_acknowledged(&engine);
 
+        let (start, profile) = (out.len(), engine.profile);
+        let coded = if profile.params.has_lz && self.class.is_long_after(packet.len()) {
+            self.encode_lz(profile, number, packet, out)
+        } else {
+            self.encode_mixed(engine, datagram, number, packet, out)?
+        };
+        self.prober.note(packet, out.len() - start, coded);
+        Ok(coded)
+    }
+
+    /// What writes the header of the packet with this number.
+    fn header<'a>(
+        (number, base): (u64, Option<u64>),
+        peer_expects_base: bool,
+        holes: &'a [Range<u64>],
+        params: &'a Params,
+    ) -> impl Fn(&mut RangeEncoder, bool) + 'a {
+        move |coder, is_lz| {
+            header::mark(coder, base.is_some() && !peer_expects_base);
+            if let Some(base) = base {
+                header::lag(coder, number - base);
+                header::write_holes(coder, base, holes);
+            }
+            header::is_lz(coder, params, is_lz);
+        }
+    }
+
+    fn encode_lz(
+        &mut self,
+        profile: &Profile,
+        number: u64,
+        packet: &[u8],
+        out: &mut Vec<u8>,
+    ) -> bool {
+        let (start, limit) = (out.len(), self.prober.limit(packet, false));
+        let mut coder = RangeEncoder::new(out, raw::reserved(profile), limit);
+        let numbers = (number, self.replica.base);
+        Self::header(
+            numbers,
+            self.peer_expects_base,
+            &self.holes,
+            &profile.params,
+        )(&mut coder, true);
+        let coded = coder.finish_with(&[])
+            && (self.replica).encode_lz(number, packet, limit - (out.len() - start), out);
+        if !coded {
+            out.truncate(start);
+            raw::write(profile, number, packet, out);
+        }
+        coded
+    }
+
+    fn encode_mixed<'a>(
+        &mut self,
+        mut engine: Engine<'a>,
+        datagram: &'a Profile,
+        number: u64,
+        packet: &[u8],
+        out: &mut Vec<u8>,
+    ) -> Result<bool, Error> {
         let (start, base, profile) = (out.len(), self.replica.base, engine.profile);
         let mut plan = self.analyzer.plan(profile, self.replica.stats(), packet);
         let is_bit_packed = self.analyzer.found_bit_packing();
@@ -75,14 +138,15 @@ impl Sender {
         }
         let (mut coded, mut expected) = (false, 0);
         if let Some(plan) = &plan {
-            let (marked, holes) = (base.is_some() && !self.peer_expects_base, &self.holes);
+            let header = Self::header(
+                (number, base),
+                self.peer_expects_base,
+                &self.holes,
+                &profile.params,
+            );
             let (chosen, prober) = (engine.profile, &mut self.prober);
             let begin = |coder: &mut RangeEncoder, form: Form, last| {
-                header::mark(coder, marked);
-                if let Some(base) = base {
-                    header::lag(coder, number - base);
-                    header::write_holes(coder, base, holes);
-                }
+                header(coder, false);
                 form.code(coder, chosen, Mode::Acked, last);
             };
             self.replica.code(datagram, number, base, |pass| {
@@ -119,7 +183,6 @@ impl Sender {
         if !coded && out.len() == start {
             raw::write(profile, number, packet, out);
         }
-        self.prober.note(packet, out.len() - start, coded);
         if let Some(plan) = &plan {
             self.analyzer.note(plan, expected, out.len() - start);
         }

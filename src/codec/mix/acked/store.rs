@@ -9,7 +9,7 @@ const ENTRY_WEIGHT: usize = 32;
 /// decoder has seen no more than the encoder, so it still has whatever the encoder commits.
 const FORMAT_1_WEIGHT: usize = 32 << 10;
 pub(super) const MAX_PENDING: usize = FORMAT_1_WEIGHT / ENTRY_WEIGHT;
-/// In format 2 they may weigh this much if only so many bytes of each count, and have so many cells.
+/// Since format 2 they may weigh this much if only so many bytes of each count, and have so many cells.
 const PENDING_WEIGHT: usize = 16 << 10;
 const WEIGHED_BYTES: usize = 192;
 const PENDING_CELLS: usize = 2 << 20;
@@ -18,13 +18,22 @@ const PENDING_CELLS: usize = 2 << 20;
 const USUAL_CELLS: usize = 24 << 10;
 const CALM: u8 = 8;
 
+/// How a packet was coded, and so what its cells are.
+#[derive(Clone, Copy)]
+pub(super) enum Coding {
+    /// Each plane of history in turn.
+    Mixed(Form),
+    /// This many bytes, then symbols.
+    Lz(u32),
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Entry {
     pub number: u64,
     /// How many packets back its base was, or 0 if it had none.
     pub lag: u64,
     pub acknowledged: bool,
-    pub form: Form,
+    pub coding: Coding,
     start: u32,
     length: u32,
 }
@@ -34,7 +43,14 @@ impl Entry {
         (self.lag > 0).then(|| self.number - self.lag)
     }
 
-    /// How many cells it has: one for each byte of each plane.
+    /// Its form, unless it is LZ77.
+    pub fn form(&self) -> Option<Form> {
+        match self.coding {
+            Coding::Mixed(form) => Some(form),
+            Coding::Lz(_) => None,
+        }
+    }
+
     pub fn cells(&self) -> usize {
         self.length as usize
     }
@@ -66,12 +82,12 @@ impl Store {
         }
     }
 
-    /// The packet's bytes, with its end mark.
+    /// The packet's bytes, with its end mark if it has one.
     pub fn bytes(&self, entry: &Entry) -> &[u8] {
-        &self.cells(entry)[..if self.shape.format_1 {
-            entry.cells() / 2
-        } else {
-            entry.cells() / 4
+        &self.cells(entry)[..match entry.coding {
+            Coding::Lz(bytes) => bytes as usize,
+            Coding::Mixed(_) if self.shape.format_1 => entry.cells() / 2,
+            Coding::Mixed(_) => entry.cells() / 4,
         }]
     }
 
@@ -98,7 +114,7 @@ impl Store {
     }
 
     /// Adds a pending packet, unless it is there already. Its number is above all committed ones.
-    pub fn insert(&mut self, number: u64, lag: u64, form: Form, cells: &[u8]) {
+    pub fn insert(&mut self, number: u64, lag: u64, coding: Coding, cells: &[u8]) {
         let before = self
             .entries
             .iter()
@@ -114,7 +130,7 @@ impl Store {
             number,
             lag,
             acknowledged: false,
-            form,
+            coding,
             start,
             length,
         };

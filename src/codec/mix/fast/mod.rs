@@ -1,11 +1,9 @@
-//! `mix-fast` on a stream. Long packets are LZ77 with Huffman codes.
+//! `mix-fast` on a stream. Long packets are left to [`lz`](super::lz).
 //!
 //! A short packet is a row of tokens: how many bytes the match gets right, then the byte that it
 //! misses. Each of a token's three nibbles is range-coded with the mean of two ready-made
 //! distributions, the prior's and the connection's own.
 
-mod huffman;
-mod lz;
 mod odds;
 mod profile;
 mod stream;

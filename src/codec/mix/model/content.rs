@@ -12,7 +12,7 @@ use crate::codec::mix::profiles::Profiles;
 use crate::codec::mix::variant::Variant;
 use crate::codec::mix::weights::{Guesses, Prior};
 
-pub(super) const FORMAT_VERSION: u32 = 2;
+pub(super) const FORMAT_VERSION: u32 = 3;
 
 /// Names a model's tables: two models with the same hash code every packet alike.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

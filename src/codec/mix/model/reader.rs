@@ -40,14 +40,14 @@ impl Content {
     pub(super) fn read(version: u32, bytes: &[u8]) -> Result<(Self, ModelHash), ModelError> {
         let mut reader = Reader {
             cursor: Cursor(bytes),
-            format_1: version == 1,
+            version: version as u8,
         };
         let length = reader.byte()?;
         let label = std::str::from_utf8(reader.take(length.into())?);
         let label = label
             .map_err(|_| ModelError::Corrupt("its label is not UTF-8"))?
             .to_owned();
-        let keeps_secrets_out = !reader.format_1 && reader.flag()?;
+        let keeps_secrets_out = !reader.is_format_1() && reader.flag()?;
         let expected = (0..reader.byte()?)
             .map(|_| reader.expected())
             .collect::<Result<_, _>>()?;
@@ -70,13 +70,17 @@ impl Content {
 
 struct Reader<'a> {
     cursor: Cursor<'a>,
-    format_1: bool,
+    version: u8,
 }
 
 const CUT_SHORT: ModelError = ModelError::Corrupt("its tables end too early");
 const OUT_OF_RANGE: ModelError = ModelError::Corrupt("one of its settings is out of range");
 
 impl<'a> Reader<'a> {
+    fn is_format_1(&self) -> bool {
+        self.version == 1
+    }
+
     fn take(&mut self, length: usize) -> Result<&'a [u8], ModelError> {
         self.cursor.take(length).or(Err(CUT_SHORT))
     }
@@ -113,7 +117,7 @@ impl<'a> Reader<'a> {
     fn expected(&mut self) -> Result<Expected, ModelError> {
         let direction = self.one_of(&Direction::ALL)?;
         let (mode, level) = self.one_of(&Variant::ALL)?.mode_and_level();
-        let matches = if self.format_1 { 0 } else { self.byte()? };
+        let matches = if self.is_format_1() { 0 } else { self.byte()? };
         let raw = Some(self.word()?)
             .filter(|&raw| raw > 0)
             .ok_or(OUT_OF_RANGE)?;
@@ -129,13 +133,13 @@ impl<'a> Reader<'a> {
     }
 
     fn profiles(&mut self) -> Result<Profiles, ModelError> {
-        if !self.format_1 {
-            self.within(2..=2)?;
+        if !self.is_format_1() {
+            self.within(self.version..=self.version)?;
         }
         let mut mixing = Vec::<Arc<Profile>>::new();
         for variant in Variant::MIXING {
             mixing.push(match variant {
-                Variant::AckedFast if self.format_1 => mixing[Variant::Acked.place()].clone(),
+                Variant::AckedFast if self.is_format_1() => mixing[Variant::Acked.place()].clone(),
                 _ => Arc::new(self.profile(variant)?),
             });
         }
@@ -158,7 +162,7 @@ impl<'a> Reader<'a> {
         };
         let prior = (0..entries).map(starts).collect::<Result<_, _>>()?;
         Ok(FastProfile {
-            format_1: self.format_1,
+            format_1: self.is_format_1(),
             params,
             fallback,
             prior,
@@ -188,17 +192,17 @@ impl<'a> Reader<'a> {
     fn profile(&mut self, variant: Variant) -> Result<Profile, ModelError> {
         let (largest, largest_tables) = match variant {
             Variant::Datagram => (datagram::HISTORY, datagram::TABLES),
-            _ if self.format_1 => (LARGEST_OF_FORMAT_1, LARGEST_TABLES),
+            _ if self.is_format_1() => (LARGEST_OF_FORMAT_1, LARGEST_TABLES),
             _ => (LARGEST_HISTORY, LARGEST_TABLES),
         };
-        let ring_bits = self.within(if self.format_1 { 4 } else { 8 }..=largest.ring_bits)?;
-        let note_bits = if self.format_1 {
+        let ring_bits = self.within(if self.is_format_1() { 4 } else { 8 }..=largest.ring_bits)?;
+        let note_bits = if self.is_format_1() {
             4..=largest.note_bits
         } else {
             8..=largest.note_bits.min(ring_bits)
         };
         let history = HistoryShape {
-            format_1: self.format_1,
+            format_1: self.is_format_1(),
             ring_bits,
             note_bits: self.within(note_bits)?,
             index_bits: self.within(4..=largest.index_bits)?,
@@ -206,7 +210,7 @@ impl<'a> Reader<'a> {
         };
         let (tables, prior) = (self.shape(largest_tables)?, self.shape(LARGEST_TABLES)?);
         let mut profile = Profile::new(self.params(variant, history, tables)?, self.prior(prior)?);
-        if !self.format_1 && self.within(0..=u8::from(variant != Variant::Datagram))? == 1 {
+        if !self.is_format_1() && self.within(0..=u8::from(variant != Variant::Datagram))? == 1 {
             let others = [
                 self.params(variant, history, tables)?,
                 self.params(variant, history, tables)?,
@@ -222,7 +226,7 @@ impl<'a> Reader<'a> {
         history: HistoryShape,
         tables: TableShape,
     ) -> Result<Params, ModelError> {
-        let (packing, mut shortcuts) = match self.format_1 {
+        let (packing, mut shortcuts) = match self.is_format_1() {
             true => (Packing::Bytes, [Shortcuts::NONE; 2]),
             false => (
                 self.one_of(&Packing::ALL)?,
@@ -230,7 +234,7 @@ impl<'a> Reader<'a> {
             ),
         };
         let extra_bits = self.within(0..=3)?;
-        if self.format_1 {
+        if self.is_format_1() {
             let (trusted, alone) = (self.within(1..=255)?, self.within(1..=255)?);
             if variant == Variant::Acked {
                 shortcuts = [Shortcuts {
@@ -254,6 +258,7 @@ impl<'a> Reader<'a> {
         Ok(Params {
             packing,
             shortcuts,
+            has_lz: variant == Variant::AckedFast && self.version >= 3,
             history,
             tables,
             extra_bits,
@@ -285,7 +290,7 @@ impl<'a> Reader<'a> {
             self.within(0..=ContextSet::MAX_RATE)?,
             self.within(0..=ContextSet::MAX_RATE)?,
         );
-        let bases = match (has_bases, self.format_1) {
+        let bases = match (has_bases, self.is_format_1()) {
             (false, _) => &Feature::ALL[..1],
             (true, true) => &Feature::ALL[..16],
             (true, false) => &Feature::ALL,
@@ -300,7 +305,7 @@ impl<'a> Reader<'a> {
 
     fn context(&mut self, bases: &[Feature]) -> Result<Context, ModelError> {
         let base = self.one_of(bases)?;
-        let features = &Feature::ALL[..if self.format_1 { 25 } else { 32 }];
+        let features = &Feature::ALL[..if self.is_format_1() { 25 } else { 32 }];
         let mut part = || Ok((self.one_of(features)?, self.byte()?));
         Ok(Context {
             parts: [part()?, part()?, part()?, part()?],

@@ -9,6 +9,7 @@ const LONGEST_PERIOD: u32 = 1 << 13;
 /// How often each symbol has come. Older ones count less.
 pub(super) type Counts = [u16; 256];
 
+#[derive(Clone)]
 pub(super) struct Code {
     /// An encoder's code for each symbol, or a decoder's symbol for the next bits. Each is shifted up
     /// by 4, over its length.
@@ -30,6 +31,11 @@ impl Code {
         };
         code.update(counts);
         code
+    }
+
+    /// Takes the table of a code for the same end, without allocating.
+    pub fn copy_from(&mut self, other: &Self) {
+        self.table.copy_from_slice(&other.table);
     }
 
     /// Builds the code again if enough symbols have come.

@@ -1,0 +1,152 @@
+//! In `acked` mode, the window and the codes take in only committed packets.
+
+use super::sequence::{Codebook, Codes, Tally};
+use super::window::Window;
+use crate::codec::Error;
+use crate::codec::mix::history::{LONGEST_KEPT, MeanLength};
+
+/// How many packets the encoder's window holds. The decoder's has twice as many, for late packets.
+const REACH: usize = 32;
+/// How many of a packet's symbols are counted when it is committed.
+const LOGGED: usize = 1024;
+/// Past so many commits, only one in `COUNTING_PERIOD` is counted, to save time.
+const EAGER_COMMITS: usize = 64;
+const COUNTING_PERIOD: usize = 4;
+
+/// A packet's last symbols, each after its code.
+struct Log {
+    symbols: [[u8; 2]; LOGGED],
+    count: usize,
+}
+
+impl Tally for Log {
+    #[inline(always)]
+    fn add(&mut self, code: usize, symbol: u8) {
+        self.symbols[self.count % LOGGED] = [code as u8, symbol];
+        self.count += 1;
+    }
+}
+
+impl Log {
+    fn new() -> Self {
+        Self {
+            symbols: [[0; 2]; LOGGED],
+            count: 0,
+        }
+    }
+
+    /// Appends what a commit needs, and returns how many bytes of `packet` that starts with.
+    fn write_cells(&self, packet: &[u8], cells: &mut Vec<u8>) -> usize {
+        let kept = &packet[packet.len().saturating_sub(LONGEST_KEPT)..];
+        cells.extend_from_slice(kept);
+        cells.extend_from_slice(self.symbols[..self.count.min(LOGGED)].as_flattened());
+        kept.len()
+    }
+}
+
+/// The state that a late packet was coded in.
+#[derive(Clone, Copy)]
+pub(in crate::codec::mix) struct Earlier {
+    /// How many packets have been committed since, which is fewer than 255.
+    pub commits: usize,
+    /// Whether the codes have been looked at since, once.
+    pub has_previous_codes: bool,
+}
+
+pub(in crate::codec::mix) struct LzReplica {
+    window: Window,
+    book: Codebook,
+    /// Only a decoder keeps the codes from before the last update.
+    previous: Option<Codes>,
+    commits: usize,
+    mean_length: MeanLength,
+    /// Of the last commits, by their count.
+    lengths: [u32; 256],
+}
+
+impl LzReplica {
+    pub fn new(decodes: bool) -> Self {
+        let book = Codebook::new(decodes);
+        Self {
+            window: Window::new(),
+            previous: decodes.then(|| book.codes.clone()),
+            book,
+            commits: 0,
+            mean_length: MeanLength::default(),
+            lengths: [0; 256],
+        }
+    }
+
+    fn reach(&self) -> usize {
+        super::reach(self.mean_length, REACH)
+    }
+
+    /// Takes in the two parts of a packet's cells.
+    pub fn commit(&mut self, (bytes, symbols): (&[u8], &[u8])) {
+        self.commits = self.commits.wrapping_add(1);
+        self.lengths[self.commits % 256] = bytes.len() as u32;
+        self.mean_length.add(bytes.len());
+        self.window.stage(bytes);
+        let reach = self.reach().max(bytes.len());
+        if self.previous.is_some() {
+            self.window.keep(bytes.len(), 2 * reach);
+        } else {
+            self.window.index(bytes.len());
+            self.window.keep(bytes.len(), reach);
+        }
+        if self.commits <= EAGER_COMMITS || self.commits.is_multiple_of(COUNTING_PERIOD) {
+            for &[code, symbol] in symbols.as_chunks().0 {
+                self.book.counts.add(code.into(), symbol);
+            }
+        }
+    }
+
+    pub fn update_codes(&mut self) {
+        for (previous, code) in self.previous.iter_mut().flatten().zip(&self.book.codes) {
+            previous.copy_from(code);
+        }
+        self.book.update();
+    }
+
+    /// Appends `packet` to `out` and its cells to `cells`, unless it takes over `limit` bytes. Returns
+    /// how many of the cells are its bytes.
+    pub fn encode(
+        &mut self,
+        packet: &[u8],
+        limit: usize,
+        out: &mut Vec<u8>,
+        cells: &mut Vec<u8>,
+    ) -> Option<usize> {
+        let (log, bounds) = (&mut Log::new(), (self.reach(), limit));
+        let fits = (self.window).encode((&self.book.codes, log), packet, bounds, out);
+        fits.then(|| log.write_cells(packet, cells))
+    }
+
+    /// The bytes that were committed after that state.
+    pub fn bytes_since(&self, earlier: Earlier) -> usize {
+        (0..earlier.commits).map(|back| self.length(back)).sum()
+    }
+
+    fn length(&self, back: usize) -> usize {
+        self.lengths[self.commits.wrapping_sub(back) % 256] as usize
+    }
+
+    /// Returns the packet's length, and how many of the cells are its bytes.
+    pub fn decode(
+        &mut self,
+        earlier: Earlier,
+        input: &[u8],
+        out: &mut [u8],
+        cells: &mut Vec<u8>,
+    ) -> Result<(usize, usize), Error> {
+        let (count, last_length) = (self.bytes_since(earlier), self.length(earlier.commits));
+        let previous = self
+            .previous
+            .as_ref()
+            .filter(|_| earlier.has_previous_codes);
+        let (codes, log) = (previous.unwrap_or(&self.book.codes), &mut Log::new());
+        let decode = |window: &mut Window| window.decode((codes, log), input, out);
+        let length = self.window.earlier(count, last_length, decode)?;
+        Ok((length, log.write_cells(&out[..length], cells)))
+    }
+}
