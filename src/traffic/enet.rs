@@ -119,8 +119,9 @@ impl Survey {
         };
         let best = (0..LAYOUTS.len()).fold(0, better);
         match self.counts[best] {
+            // A first command can pass for a header and a checksum, but a header seldom for a command.
+            (plain, _) if self.bare >= plain && self.bare * 10 > self.all * 9 => Ok(None),
             (plain, _) if plain * 10 > self.all * 9 => Ok(Some(LAYOUTS[best])),
-            _ if self.bare * 10 > self.all * 9 => Ok(None),
             (plain, compressed) => Err(Error::NotEnet {
                 all: self.all,
                 plain,
