@@ -55,12 +55,23 @@ pub async fn carry(stream: TcpStream, mut connection: Connection, port: u16, tun
         ended = both => ended.is_ok(),
         () = connection.outbound.broken() => false,
         // A reset must be seen even while there is no credit to read, and nothing to write.
-        _ = stream.ready(Interest::ERROR) => false,
+        () = until_reset(&stream) => false,
     };
     if whole && SockRef::from(&stream).set_linger(None).is_ok() {
         connection.outbound.close_code = CloseCode::Done;
     } else {
         pump.take_last_words(&mut buffer);
+    }
+}
+
+async fn until_reset(stream: &TcpStream) {
+    if !cfg!(windows) {
+        _ = stream.ready(Interest::ERROR).await;
+        return;
+    }
+    // There it shows only as the end of writing, and tokio cannot wait for that alone.
+    while (stream.ready(Interest::WRITABLE).await).is_ok_and(|it| !it.is_write_closed()) {
+        tokio::time::sleep(Duration::from_millis(250)).await;
     }
 }
 
@@ -94,7 +105,13 @@ impl Pump<'_> {
     }
 
     fn read(&self, buffer: &mut [u8]) -> io::Result<usize> {
-        (&*SockRef::from(self.stream)).read(buffer)
+        let socket = SockRef::from(self.stream);
+        let length = (&*socket).read(buffer)?;
+        // Wine 8 reads a reset as the stream's end, and tells only a writer.
+        match (cfg!(windows) && length == 0).then(|| socket.send(&[])) {
+            Some(Err(error)) if error.kind() == ErrorKind::ConnectionReset => Err(error),
+            _ => Ok(length),
+        }
     }
 
     fn send(&self, data: &[u8]) -> bool {
