@@ -118,7 +118,7 @@ fn untrained_mix_is_fixed_by_its_fingerprint() {
     let fingerprint = Mix::new(Level::Default).fingerprint().to_string();
     assert_eq!(
         (fingerprint.as_str(), checksum.sum()),
-        ("4b19a29bc8882b4fd1012e9ff67ea3ca", 1_615_888_621)
+        ("b0a7d738649bcb5c168236f2c00051a1", 1_264_013_832)
     );
 }
 
@@ -126,5 +126,5 @@ fn untrained_mix_is_fixed_by_its_fingerprint() {
 #[test]
 fn every_machine_trains_the_same_model() {
     let model = train(&column(0).chunks(400).map(Vec::from).collect::<Vec<_>>());
-    assert_eq!(model.hash().to_string(), "f118dbe0a10294370dabe907771911e5");
+    assert_eq!(model.hash().to_string(), "a88026468d16077b9e1709dede978f3c");
 }

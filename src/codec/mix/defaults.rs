@@ -19,7 +19,7 @@ pub(super) fn params(variant: Variant, packing: Packing, with_prior: bool) -> Pa
         ring_bits,
         note_bits,
         index_bits,
-        order: 3,
+        order: if variant == Variant::StreamMax { 2 } else { 3 },
     };
     let tables = |flag_bits, slot_bits| TableShape {
         flag_bits,

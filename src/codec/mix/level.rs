@@ -5,7 +5,7 @@ use std::fmt;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Level {
     /// `mix-fast`: under 32 KiB a connection, or 64 KiB in `acked` mode. Packets that average
-    /// 96 to 384 bytes take 50 to 150 KiB.
+    /// 96 to 384 bytes take 50 to 175 KiB.
     Fast,
     /// `mix`: under 128 KiB a connection. In `acked` mode the packets in flight add up to 40 KiB.
     #[default]

@@ -43,7 +43,7 @@ namespace Pgtp.Tests
         }
 
         public static void UntrainedMixHasItsFingerprint() =>
-            SameBytes(Samples.Unhex("4b19a29bc8882b4fd1012e9ff67ea3ca"), new Codec("mix").Fingerprint());
+            SameBytes(Samples.Unhex("b0a7d738649bcb5c168236f2c00051a1"), new Codec("mix").Fingerprint());
 
         private static void CheckDecodes(Codec codec, Mode mode, byte[][] wires, byte[][] packets)
         {

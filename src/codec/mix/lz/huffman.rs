@@ -9,10 +9,10 @@ const LONGEST_PERIOD: u32 = 1 << 13;
 /// How often each symbol has come. Older ones count less.
 pub(super) type Counts = [u16; 256];
 
-#[derive(Clone)]
 pub(super) struct Code {
-    /// An encoder's code for each symbol, or a decoder's symbol for the next bits. Each is shifted up
-    /// by 4, over its length.
+    /// The code for each symbol. Each is shifted up by 4, over its length.
+    words: [u16; 256],
+    /// In a decoder, the symbol for the next bits, in the same way.
     table: Box<[u16]>,
     symbols: usize,
     /// The sum of the counts at which it is built again.
@@ -24,7 +24,8 @@ impl Code {
     /// For the first `symbols` of 256.
     pub fn new(counts: &mut Counts, symbols: usize, decodes: bool) -> Self {
         let mut code = Self {
-            table: vec![0; if decodes { 1 << LONGEST } else { 256 }].into(),
+            words: [0; 256],
+            table: vec![0; usize::from(decodes) << LONGEST].into(),
             symbols,
             due: 0,
             period: 32,
@@ -33,9 +34,22 @@ impl Code {
         code
     }
 
-    /// Takes the table of a code for the same end, without allocating.
-    pub fn copy_from(&mut self, other: &Self) {
-        self.table.copy_from_slice(&other.table);
+    /// A copy that decodes, or one that is small and does not.
+    pub fn copy(&self, decodes: bool) -> Self {
+        let table = vec![0; usize::from(decodes) << LONGEST].into();
+        let mut copy = Self { table, ..*self };
+        copy.fill_table();
+        copy
+    }
+
+    fn fill_table(&mut self) {
+        for (symbol, word) in (0..).zip(&self.words[..self.symbols]) {
+            let (places, length) = (
+                self.table.iter_mut().skip(usize::from(word >> 4)),
+                word & 15,
+            );
+            (places.step_by(1 << length)).for_each(|entry| *entry = symbol << 4 | length);
+        }
     }
 
     /// Builds the code again if enough symbols have come.
@@ -88,23 +102,16 @@ impl Code {
             }
         }
         for (leaf, code) in leaves[..size].iter().zip(codes) {
-            let (symbol, length) = (*leaf as u16 & 0xFF, code & 15);
-            if self.table.len() == 256 {
-                self.table[usize::from(symbol)] = code;
-            } else {
-                let places = self.table[usize::from(code >> 4)..].iter_mut();
-                places
-                    .step_by(1 << length)
-                    .for_each(|entry| *entry = symbol << 4 | length);
-            }
+            self.words[*leaf as usize & 0xFF] = code;
         }
+        self.fill_table();
         Some(())
     }
 
-    /// In an encoder, a symbol's bits and their number.
+    /// A symbol's bits and their number.
     #[inline(always)]
     pub fn encode(&self, symbol: u8) -> (u64, u32) {
-        let entry = self.table[..256][usize::from(symbol)];
+        let entry = self.words[usize::from(symbol)];
         ((entry >> 4).into(), (entry & 15).into())
     }
 

@@ -56,8 +56,9 @@ pub(in crate::codec::mix) struct Earlier {
 pub(in crate::codec::mix) struct LzReplica {
     window: Window,
     book: Codebook,
-    /// Only a decoder keeps the codes from before the last update.
-    previous: Option<Codes>,
+    /// The codes from before the last update, without their tables, which few packets need.
+    previous: Codes,
+    decodes: bool,
     commits: usize,
     mean_length: MeanLength,
     /// Of the last commits, by their count.
@@ -69,7 +70,8 @@ impl LzReplica {
         let book = Codebook::new(decodes);
         Self {
             window: Window::new(),
-            previous: decodes.then(|| book.codes.clone()),
+            previous: book.codes.each_ref().map(|code| code.copy(false)),
+            decodes,
             book,
             commits: 0,
             mean_length: MeanLength::default(),
@@ -88,7 +90,7 @@ impl LzReplica {
         self.mean_length.add(bytes.len());
         self.window.stage(bytes);
         let reach = self.reach().max(bytes.len());
-        if self.previous.is_some() {
+        if self.decodes {
             self.window.keep(bytes.len(), 2 * reach);
         } else {
             self.window.index(bytes.len());
@@ -102,8 +104,8 @@ impl LzReplica {
     }
 
     pub fn update_codes(&mut self) {
-        for (previous, code) in self.previous.iter_mut().flatten().zip(&self.book.codes) {
-            previous.copy_from(code);
+        if self.decodes {
+            self.previous = self.book.codes.each_ref().map(|code| code.copy(false));
         }
         self.book.update();
     }
@@ -140,11 +142,12 @@ impl LzReplica {
         cells: &mut Vec<u8>,
     ) -> Result<(usize, usize), Error> {
         let (count, last_length) = (self.bytes_since(earlier), self.length(earlier.commits));
-        let previous = self
-            .previous
-            .as_ref()
-            .filter(|_| earlier.has_previous_codes);
-        let (codes, log) = (previous.unwrap_or(&self.book.codes), &mut Log::new());
+        let previous = (earlier.has_previous_codes)
+            .then(|| self.previous.each_ref().map(|code| code.copy(true)));
+        let (codes, log) = (
+            previous.as_ref().unwrap_or(&self.book.codes),
+            &mut Log::new(),
+        );
         let decode = |window: &mut Window| window.decode((codes, log), input, out);
         let length = self.window.earlier(count, last_length, decode)?;
         Ok((length, log.write_cells(&out[..length], cells)))

@@ -88,7 +88,7 @@ impl Rng {
 /// Parameters that differ in one thing.
 ///
 /// Where a connection has tables of its own, they must serve it even if the model is of another
-/// protocol. There the search keeps the match's order, tries sets that suit many games, and varies
+/// protocol. There the search tries orders and sets that suit many games, and varies
 /// only the first context of each set for nibbles.
 pub(super) fn vary(mut params: Params, trial: usize, rng: &mut Rng) -> Params {
     let scale = |set: &mut ContextSet, up| {
@@ -111,6 +111,7 @@ pub(super) fn vary(mut params: Params, trial: usize, rng: &mut Rng) -> Params {
         1 | 2 if !pinned => params.history.order = rng.pick(&[2, 3, 4]),
         1 if takes_sets => params.flag_sets[0].contexts = FOR_MESSAGES[0],
         2 if takes_sets => params.nibble_sets[0].contexts = FOR_MESSAGES[1],
+        10 if pinned && takes_sets => params.history.order = 2,
         step @ 3..=6 if pinned => params
             .nibble_sets
             .iter_mut()
