@@ -46,7 +46,8 @@ pub trait AckedDecoder: Send {
     fn decode(&mut self, number: u64, input: &[u8], out: &mut [u8]) -> Result<usize, Error>;
 
     /// The bytes of history that the last call went over again to reach an earlier state, as for a
-    /// late packet. A few bytes of input can ask for that, so count it in a peer's budget.
+    /// late packet, and any that it decoded before [`Error::TooLate`]. A few bytes of input can ask
+    /// for that, so count it in a peer's budget.
     fn replayed(&self) -> usize {
         0
     }

@@ -102,20 +102,25 @@ fn the_fast_level_reads_bytes_after_a_start_in_bits() {
     );
 }
 
-/// Each packet matches the one 40 before, which is near the far end of the window.
+/// The end of each packet matches the one 20 before, near the far end of the window.
 #[test]
-fn a_late_packet_whose_match_has_left_the_window_is_refused() {
+fn a_late_packet_whose_match_has_left_the_window_is_refused_and_its_work_counts() {
+    const LENGTH: usize = 16_000;
     let mut rng = fastrand::Rng::with_seed(1);
-    let kinds = Vec::from_iter((0..40).map(|_| [noise(&mut rng, 8000), vec![0; 100]].concat()));
-    let packets = Vec::from_iter(kinds.iter().cycle().take(400).cloned());
+    let kinds =
+        Vec::from_iter((0..20).map(|_| [vec![0; LENGTH - 60], noise(&mut rng, 60)].concat()));
+    let packets = Vec::from_iter(kinds.iter().cycle().take(300).cloned());
     let mix = Mix::new(Level::Fast);
     let wire = coded(&mix, Mode::Acked, &packets);
-    let (mut decoder, mut plain) = (Bare(&mix).acked_decoder().unwrap(), [0; 8100]);
-    let (mut decoded, mut refused) = (0, 0);
+    let (mut decoder, mut plain) = (Bare(&mix).acked_decoder().unwrap(), [0; LENGTH]);
+    let (mut decoded, mut refused_midway) = (0, 0);
     for number in 0..packets.len() {
-        for late in [number, number.saturating_sub(24)] {
+        for late in (number.saturating_sub(32)..=number).rev() {
             match decoder.decode(late as u64, &wire[late], &mut plain) {
-                Err(Error::TooLate) if late < number => refused += 1,
+                Err(Error::TooLate) if late < number => {
+                    // Beside the whole packets that it went back over.
+                    refused_midway += usize::from(decoder.replayed() % LENGTH > 0);
+                }
                 length => {
                     assert!(plain[..length.unwrap()] == packets[late]);
                     decoded += usize::from(late < number);
@@ -123,5 +128,8 @@ fn a_late_packet_whose_match_has_left_the_window_is_refused() {
             }
         }
     }
-    assert!(decoded > 50 && refused > 50, "{decoded} {refused}");
+    assert!(
+        decoded > 3000 && refused_midway > 10,
+        "{decoded} {refused_midway}"
+    );
 }

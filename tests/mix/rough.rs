@@ -1,8 +1,8 @@
 //! Traffic that keeps changing its kind, over a path that loses, delays and damages packets.
 //! `PGTP_SEEDS=500` runs it for longer.
 
-use pgtp::codec::mix::Mix;
-use pgtp::codec::{Codec, Error, Mode};
+use pgtp::codec::mix::{Level, Mix};
+use pgtp::codec::{Bare, Codec, Error, Mode};
 
 use crate::support::*;
 
@@ -61,6 +61,50 @@ fn a_packet_that_is_late_or_follows_losses_is_right_or_refused() {
                 }
             }
             assert!(2 * decoded > packets.len(), "seed {seed}, {level}");
+        }
+    }
+}
+
+/// Stretches of short packets and long ones, up to more than is kept of a packet, cut from one text.
+fn of_any_length(rng: &mut fastrand::Rng) -> Packets {
+    let text = Vec::from_iter((0..200_000).map(|_| rng.u8(..16)));
+    let stretch = |_| {
+        let (longest, count) = [(40, 300), (400, 200), (9000, 80), (150_000, 12)][rng.usize(..4)];
+        let count = rng.usize(..count);
+        let packet = |_| text[rng.usize(..longest / 4)..][..rng.usize(..longest)].to_vec();
+        Vec::from_iter((0..count).map(packet))
+    };
+    (0..12).flat_map(stretch).collect()
+}
+
+#[test]
+fn the_fast_level_takes_the_newest_packet_whatever_came_late_or_twice() {
+    let mix = Mix::new(Level::Fast);
+    for seed in seeds() {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let (packets, loss, lag) = (of_any_length(&mut rng), rng.u8(..80), rng.usize(1..40));
+        let mut encoder = Bare(&mix).acked_encoder().unwrap();
+        let mut decoder = Bare(&mix).acked_decoder().unwrap();
+        let (mut sent, mut acks, mut plain) = (Vec::new(), Vec::new(), vec![0; 150_000]);
+        for (now, packet) in packets.iter().enumerate() {
+            let mut wire = Vec::new();
+            encoder.encode(now as u64, packet, &mut wire).unwrap();
+            for delay in [0, rng.usize(1..50)] {
+                sent.extend((rng.u8(..) >= loss).then(|| (now + delay, now, wire.clone())));
+            }
+            for (_, number, wire) in sent.extract_if(.., |sent| sent.0 <= now) {
+                match decoder.decode(number as u64, &wire, &mut plain) {
+                    Err(Error::TooLate) if number < now => continue,
+                    length => assert!(
+                        length.is_ok_and(|length| plain[..length] == packets[number]),
+                        "seed {seed}: packet {number}"
+                    ),
+                }
+                acks.extend((rng.u8(..) >= loss).then(|| (now + rng.usize(..lag), number)));
+            }
+            for (_, number) in acks.extract_if(.., |ack| ack.0 <= now) {
+                encoder.acknowledge(number as u64);
+            }
         }
     }
 }

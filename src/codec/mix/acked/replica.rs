@@ -43,7 +43,7 @@ pub(super) struct Replica {
     pub store: Store,
     /// The last packet committed.
     pub base: Option<u64>,
-    /// The cells that were appended to the trailing history for the last late packet.
+    /// The bytes that were gone over again, or decoded in vain, for the last late packet.
     pub replayed: usize,
     commits: u64,
     history: History,
@@ -231,8 +231,7 @@ impl Replica {
         SCRATCH.with_borrow_mut(|cells| {
             cells.clear();
             let lz = self.lz.get_or_insert_with(|| LzReplica::new(true).into());
-            self.replayed = lz.bytes_since(earlier);
-            let (length, kept) = lz.decode(earlier, input, out, cells)?;
+            let (length, kept) = lz.decode(earlier, input, out, cells, &mut self.replayed)?;
             self.hold(number, base, Coding::Lz(kept as u32), cells);
             Ok(length)
         })

@@ -124,24 +124,22 @@ impl LzReplica {
         fits.then(|| log.write_cells(packet, cells))
     }
 
-    /// The bytes that were committed after that state.
-    pub fn bytes_since(&self, earlier: Earlier) -> usize {
-        (0..earlier.commits).map(|back| self.length(back)).sum()
-    }
-
     fn length(&self, back: usize) -> usize {
         self.lengths[self.commits.wrapping_sub(back) % 256] as usize
     }
 
-    /// Returns the packet's length, and how many of the cells are its bytes.
+    /// Returns the packet's length, and how many of the cells are its bytes. Sets `replayed` to the
+    /// bytes that it went back over, and those that it decoded before the packet proved too late.
     pub fn decode(
         &mut self,
         earlier: Earlier,
         input: &[u8],
         out: &mut [u8],
         cells: &mut Vec<u8>,
+        replayed: &mut usize,
     ) -> Result<(usize, usize), Error> {
-        let (count, last_length) = (self.bytes_since(earlier), self.length(earlier.commits));
+        let count = (0..earlier.commits).map(|back| self.length(back)).sum();
+        let last_length = self.length(earlier.commits);
         let previous = (earlier.has_previous_codes)
             .then(|| self.previous.each_ref().map(|code| code.copy(true)));
         let (codes, log) = (
@@ -149,7 +147,8 @@ impl LzReplica {
             &mut Log::new(),
         );
         let decode = |window: &mut Window| window.decode((codes, log), input, out);
-        let length = self.window.earlier(count, last_length, decode)?;
-        Ok((length, log.write_cells(&out[..length], cells)))
+        let outcome = self.window.earlier(count, last_length, decode);
+        *replayed = count + std::mem::take(&mut self.window.wasted);
+        outcome.map(|length| (length, log.write_cells(&out[..length], cells)))
     }
 }

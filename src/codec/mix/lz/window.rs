@@ -18,6 +18,8 @@ pub(super) struct Window {
     /// In an encoder, where each hash was last seen, counting the `dropped` bytes.
     index: Vec<u32>,
     dropped: u32,
+    /// In a decoder, the bytes that were decoded before a match that starts outside.
+    pub wasted: usize,
 }
 
 #[inline(always)]
@@ -67,6 +69,7 @@ impl Window {
             last_length: 1,
             index: Vec::new(),
             dropped: 0,
+            wasted: 0,
         }
     }
 
@@ -263,6 +266,7 @@ impl Window {
             if token & 1 != 0 {
                 offset = reader.number(OFFSET);
                 if !(1..=position).contains(&offset) {
+                    self.wasted = position - self.end;
                     return Err(OUTSIDE);
                 }
             }
