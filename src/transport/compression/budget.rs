@@ -145,7 +145,7 @@ impl Budget {
     }
 
     pub fn may_encode(&self, now: Time) -> bool {
-        self.encoding.allows(now + self.tick)
+        self.encoding.allows(now + self.tick(now))
     }
 
     pub fn encoded(&mut self, now: Time, work: usize) {
@@ -163,10 +163,10 @@ impl Budget {
 
     pub fn may_decode(&self, now: Time, usage: &Usage, input: usize) -> bool {
         if usage.is_light(now, input) {
-            return self.decoding.allows(now + self.tick + OVERDRAFT);
+            return self.decoding.allows(now + self.tick(now) + OVERDRAFT);
         }
         let first = self.waiting.peek();
-        self.decoding.allows(now + self.tick)
+        self.decoding.allows(now + self.tick(now))
             && first.is_none_or(|first| usage.weight.to_bits() <= first.0.order)
     }
 
@@ -215,5 +215,23 @@ impl Budget {
         self.waiting.peek().map_or(NEVER, |Reverse(first)| {
             (self.decoding.opens_at()).saturating_sub(self.tick + first.overdraft)
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_long_tick_is_forgotten() {
+        let (mut budget, usage) = (Budget::new(1_000_000), &mut Usage::default());
+        budget.note_tick(0, SECOND);
+        for (now, is_remembered) in [(TICK_MEMORY / 2, true), (2 * TICK_MEMORY, false)] {
+            // Each is 30 ms of the rate.
+            budget.encoded(now, 30_000);
+            budget.decoded(now, usage, 30_000);
+            assert_eq!(budget.may_encode(now), is_remembered);
+            assert_eq!(budget.may_decode(now, usage, 1000), is_remembered);
+        }
     }
 }

@@ -6,7 +6,7 @@ use pgtp::measure::{Choice, Workload};
 
 use crate::coding::CodingArgs;
 use crate::report::FormatArgs;
-use crate::values::{self};
+use crate::values;
 
 pub const MEGABYTE: u64 = 1_000_000;
 
