@@ -102,13 +102,14 @@ fn the_fast_level_reads_bytes_after_a_start_in_bits() {
     );
 }
 
-/// The end of each packet matches the one 20 before, near the far end of the window.
+/// The middle of each packet matches the one 20 before, near the far end of the window.
 #[test]
 fn a_late_packet_whose_match_has_left_the_window_is_refused_and_its_work_counts() {
     const LENGTH: usize = 16_000;
     let mut rng = fastrand::Rng::with_seed(1);
-    let kinds =
-        Vec::from_iter((0..20).map(|_| [vec![0; LENGTH - 60], noise(&mut rng, 60)].concat()));
+    let kinds = Vec::from_iter(
+        (0..20).map(|_| [vec![0; 10_000], noise(&mut rng, 60), vec![0; 5940]].concat()),
+    );
     let packets = Vec::from_iter(kinds.iter().cycle().take(300).cloned());
     let mix = Mix::new(Level::Fast);
     let wire = coded(&mix, Mode::Acked, &packets);
@@ -119,7 +120,7 @@ fn a_late_packet_whose_match_has_left_the_window_is_refused_and_its_work_counts(
             match decoder.decode(late as u64, &wire[late], &mut plain) {
                 Err(Error::TooLate) if late < number => {
                     // Beside the whole packets that it went back over.
-                    refused_midway += usize::from(decoder.replayed() % LENGTH > 0);
+                    refused_midway += usize::from(decoder.replayed() % LENGTH > LENGTH / 2);
                 }
                 length => {
                     assert!(plain[..length.unwrap()] == packets[late]);
@@ -132,4 +133,22 @@ fn a_late_packet_whose_match_has_left_the_window_is_refused_and_its_work_counts(
         decoded > 3000 && refused_midway > 10,
         "{decoded} {refused_midway}"
     );
+}
+
+/// Short packets leave little history to go back over, but the codes of their time must be set up again.
+#[test]
+fn going_back_to_earlier_codes_counts_as_work() {
+    let packets = [vec![vec![7; 5000]; 160], vec![vec![7; 20]; 40]].concat();
+    let mix = Mix::new(Level::Fast);
+    let wire = coded(&mix, Mode::Acked, &packets);
+    let (mut decoder, mut plain) = (Bare(&mix).acked_decoder().unwrap(), [0; 5000]);
+    for (number, wire) in (0..).zip(&wire) {
+        decoder.decode(number, wire, &mut plain).unwrap();
+        assert_eq!(decoder.replayed(), 0);
+    }
+    let is_counted = |late: usize| {
+        decoder.decode(late as u64, &wire[late], &mut plain) == Ok(20)
+            && decoder.replayed() > 40 * 20
+    };
+    assert!((180..200).any(is_counted));
 }

@@ -12,6 +12,8 @@ const LOGGED: usize = 1024;
 /// Past so many commits, only one in `COUNTING_PERIOD` is counted, to save time.
 const EAGER_COMMITS: usize = 64;
 const COUNTING_PERIOD: usize = 4;
+/// Filling the tables of the previous codes counts as going over this many bytes again.
+const TABLE_WORK: usize = 1024;
 
 /// A packet's last symbols, each after its code.
 struct Log {
@@ -148,7 +150,8 @@ impl LzReplica {
         );
         let decode = |window: &mut Window| window.decode((codes, log), input, out);
         let outcome = self.window.earlier(count, last_length, decode);
-        *replayed = count + std::mem::take(&mut self.window.wasted);
+        let tables = TABLE_WORK * usize::from(earlier.has_previous_codes);
+        *replayed = count + tables + std::mem::take(&mut self.window.wasted);
         outcome.map(|length| (length, log.write_cells(&out[..length], cells)))
     }
 }
