@@ -1,11 +1,11 @@
-// Six players who wander about for 1,800 ticks. Usage: node bots.js [URL]
+// Six players who wander about. Usage: node bots.js [URL [TICKS]]
 
 import { CompressedWebSocket, Mix } from "pgtp";
 import { WebSocket } from "ws";
 
 import { SIZE } from "./arena.js";
 
-const server = process.argv[2] ?? "http://127.0.0.1:8080";
+const [server = "http://127.0.0.1:8080", lastTick = 1800] = process.argv.slice(2);
 const compression = await Mix.load();
 
 for (let bot = 0; bot < 6; bot++) {
@@ -16,6 +16,6 @@ for (let bot = 0; bot < 6; bot++) {
   };
   socket.onmessage = () => {
     if (Math.random() < 0.1) socket.send(JSON.stringify([0, 0].map(() => Math.floor(Math.random() * SIZE))));
-    if (++ticks === 1800) socket.close();
+    if (++ticks === Number(lastTick)) socket.close();
   };
 }

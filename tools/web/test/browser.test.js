@@ -50,9 +50,10 @@ async function play(t, url, prepare) {
 
 test("the example goes from a recording to a shipped model, which a Rust server serves too", async (t) => {
   const run = (program, ...options) => execFileSync(program, options, { cwd, stdio: "pipe" });
+  assert.equal(await play(t, (await serveWithNode(t)).url), "mix");
+  // Only bots are recorded, so that a slow machine does not make a longer match to train on.
   const recording = await serveWithNode(t, "--record=match.pcap", "--tick=1");
-  run("node", "bots.js", recording.url);
-  assert.equal(await play(t, recording.url), "mix");
+  run("node", "bots.js", recording.url, "150");
   await recording.stop();
 
   const { hash } = JSON.parse(run(PGTP, "train", "match.pcap", "-o", "page/arena.model", "--json"));
