@@ -1,11 +1,13 @@
 //! Sets `cfg(unoptimised)`, since Rust has no setting that tells.
 //!
-//! It also declares `cfg(pgtp_small)`, which the npm package sets because a page must download the
-//! code. That leaves out tracing, and every level of `mix` but the default.
+//! It also declares two settings that leave out code, and tracing with it. Neither changes a byte.
+//!
+//! - `pgtp_small`, for the npm package, keeps only the default level of `mix`.
+//! - `pgtp_compact`, for the codec-only C library, keeps AVX2 only for the usual kernels.
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    println!("cargo::rustc-check-cfg=cfg(unoptimised, pgtp_small)");
+    println!("cargo::rustc-check-cfg=cfg(unoptimised, pgtp_compact, pgtp_small)");
     if std::env::var("OPT_LEVEL").is_ok_and(|level| level == "0") {
         println!("cargo::rustc-cfg=unoptimised");
     }

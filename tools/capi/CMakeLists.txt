@@ -22,7 +22,7 @@ get_filename_component(target_dir "${target_dir}" ABSOLUTE BASE_DIR "${root}")
 string(REGEX REPLACE "^dev$" debug folder ${PGTP_PROFILE})
 set(flags --locked --lib --profile ${PGTP_PROFILE} ${PGTP_CARGO_FLAGS})
 if(PGTP_CODEC_ONLY)
-    list(APPEND flags --no-default-features --config profile.release.lto=true)
+    list(APPEND flags --no-default-features --config "${CMAKE_CURRENT_SOURCE_DIR}/codec-only.toml")
     # Else this and the whole library would overwrite each other.
     set(target_dir "${CMAKE_CURRENT_BINARY_DIR}/cargo")
 endif()

@@ -3,6 +3,7 @@
 use fearless_simd::{prelude::*, u8x32, u32x8, u64x2};
 
 use super::feature::{ContextSet, Features, Part, SET_SIZE};
+use super::vectors::lacks_shuffles;
 
 /// Contexts in a group.
 pub(super) const LANES: usize = 2 * SET_SIZE;
@@ -24,8 +25,17 @@ impl<S: Simd> FeatureVectors<S> {
     #[inline(always)]
     fn pick(&self, half: usize, places: &[u8; 32]) -> u8x32<S> {
         let features = self.0[half];
+        if lacks_shuffles(features.simd) {
+            let bytes = picked(&features.split().0.to_array(), places);
+            return u8x32::load_array(features.simd, bytes);
+        }
         features.swizzle_dyn_within_blocks(u8x32::load_array_ref(features.simd, places))
     }
+}
+
+#[inline(never)]
+fn picked(bytes: &[u8; 16], places: &[u8; 32]) -> [u8; 32] {
+    places.map(|place| bytes[usize::from(place % 16)])
 }
 
 #[derive(Clone, Debug)]

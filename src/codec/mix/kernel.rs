@@ -15,7 +15,7 @@ use super::profile::Profile;
 use super::range::Coder;
 use super::table::{Found, HAS_PREFETCH, Table, prefetch, spilled};
 use super::trace::{Gradient, Tracer};
-use super::vectors::{each, each_of, out_of_line_if};
+use super::vectors::{each, each_of, lacks_shuffles, out_of_line_if};
 use super::weights::{Guesses, Learning, Prior, Slot, Stats, Tables};
 
 /// A nibble's step is its gradient, out of 256, times the rate, shifted down by this.
@@ -542,6 +542,11 @@ impl<S: Simd> Slots<'_, S> {
 #[inline(always)]
 fn turned<S: Simd>(logits: i8x16<S>, turn: u8) -> i8x16<S> {
     static LANES: [[u8; 16]; 17] = [[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]; 17];
+    if lacks_shuffles(logits.simd) {
+        let twice = [logits.to_array(); 2];
+        let rest = &twice.as_flattened()[usize::from(turn % 16)..];
+        return i8x16::from_slice(logits.simd, &rest[..16]);
+    }
     logits.swizzle_dyn(u8x16::from_slice(
         logits.simd,
         &LANES.as_flattened()[turn.into()..][..16],

@@ -222,6 +222,8 @@ fn code_any(
     coder: &mut Either<&mut RangeEncoder, &mut RangeDecoder>,
     payload: Either<&[u8], &mut [u8]>,
 ) -> Option<Coded> {
+    #[cfg(pgtp_compact)]
+    let (_, trace) = (trace, ());
     match pass.last_form().packing {
         // Only format 1 comes here then.
         _ if cfg!(pgtp_small) => {

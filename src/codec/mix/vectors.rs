@@ -9,7 +9,7 @@ pub(super) type Vectors = fearless_simd::Level;
 macro_rules! with_vectors {
     ($vectors:expr, $simd:ident => $work:expr) => {{
         use $crate::codec::mix::vectors::run;
-        if let Some($simd) = $vectors.as_avx2() {
+        if let Some($simd) = $vectors.as_avx2().filter(|_| !cfg!(pgtp_compact)) {
             run(
                 $simd,
                 #[inline(always)]
@@ -76,6 +76,15 @@ pub(super) use {out_of_line_if, return_if_fast, with_vectors};
 #[inline(never)]
 pub(super) fn run<R>(simd: impl fearless_simd::Simd, work: impl FnOnce() -> R) -> R {
     simd.vectorize(work)
+}
+
+/// SSE2 cannot shuffle bytes, and what stands in for that is long and slow.
+#[inline(always)]
+pub(super) fn lacks_shuffles(_simd: impl fearless_simd::Simd) -> bool {
+    #[cfg(target_feature = "sse2")]
+    return _simd.level().as_sse4_2().is_none();
+    #[cfg(not(target_feature = "sse2"))]
+    false
 }
 
 /// Like `array::from_fn`, but sure to be inlined, as code must be to use the chosen vector unit.
