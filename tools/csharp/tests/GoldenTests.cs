@@ -31,19 +31,28 @@ namespace Pgtp.Tests
         {
             using Model model = Model.FromBytes(File.ReadAllBytes(Samples.PathOf("v2.model")));
             Equal("b8be9894c8e0b76a631c6654efbc9a2a", model.Hash);
-            foreach (var (direction, name) in new[] { (Direction.Down, "down"), (Direction.Up, "up") })
-            {
-                byte[][][] columns = Samples.Columns($"v2-{name}.packets.gz");
-                Equal(1400, columns[0].Length);
-                for (int i = 0; i < Settings.Length; i++)
-                {
-                    CheckDecodes(new Codec(Settings[i].Codec, model, direction), Settings[i].Mode, columns[i + 1], columns[0]);
-                }
-            }
+            CheckFile(model, Direction.Down, "v2-down.packets.gz", 1400);
+            CheckFile(model, Direction.Up, "v2-up.packets.gz", 1400);
+        }
+
+        public static void Format3DecodesWhatItWrote()
+        {
+            using Model model = Samples.OpenModel("v3.model");
+            CheckFile(model, Direction.Down, "v3.packets.gz", 800);
         }
 
         public static void UntrainedMixHasItsFingerprint() =>
             SameBytes(Samples.Unhex("b0a7d738649bcb5c168236f2c00051a1"), new Codec("mix").Fingerprint());
+
+        private static void CheckFile(Model model, Direction direction, string name, int count)
+        {
+            byte[][][] columns = Samples.Columns(name);
+            Equal(count, columns[0].Length);
+            for (int i = 0; i < Settings.Length; i++)
+            {
+                CheckDecodes(new Codec(Settings[i].Codec, model, direction), Settings[i].Mode, columns[i + 1], columns[0]);
+            }
+        }
 
         private static void CheckDecodes(Codec codec, Mode mode, byte[][] wires, byte[][] packets)
         {

@@ -26,6 +26,7 @@ for (const [name, mix, direction, count] of [
   ["v1.packets", older, "down", 1200],
   ["v2-down.packets.gz", newer, "down", 1400],
   ["v2-up.packets.gz", newer, "up", 1400],
+  ["v3.packets.gz", await Mix.load({ model: `${GOLDEN}v3.model` }), "down", 800],
 ]) {
   test(`the golden packets of ${name} decode, and so does what is written for them now`, () => {
     const rows = goldenRows(name);
@@ -38,7 +39,7 @@ for (const [name, mix, direction, count] of [
         if (number >= ACK_LAG) encoder.acknowledge(number - ACK_LAG);
         const written = encoder.encode(row[0], number);
         assert.deepEqual(own.decode(written, number), row[0]);
-        // A format 2 encoder may choose other forms.
+        // From format 2 on, an encoder may choose other forms.
         if (mix === older) assert.deepEqual(written, row[column]);
       });
       for (const coder of [encoder, golden, own]) coder.free();
