@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::LZ_IS_BUILT;
 use crate::codec::Error;
 use crate::codec::mix::profile::Params;
 use crate::codec::mix::range::Coder;
@@ -24,7 +25,7 @@ pub(super) fn lag(coder: &mut impl Coder, lag: u64) -> u64 {
 
 /// Codes whether the packet is LZ77. Those are long, and can better afford the rare answer.
 pub(super) fn is_lz(coder: &mut impl Coder, params: &Params, is_lz: bool) -> bool {
-    params.has_lz && !coder.bit(57344, !is_lz)
+    LZ_IS_BUILT && params.has_lz && !coder.bit(57344, !is_lz)
 }
 
 /// Writes the holes below `base`, which are in rising order.

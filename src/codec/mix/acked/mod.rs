@@ -14,3 +14,6 @@ mod store;
 
 pub(super) use receiver::Receiver;
 pub(super) use sender::Sender;
+
+/// Only `mix-fast` uses LZ77, and the build for pages has no such level.
+const LZ_IS_BUILT: bool = !cfg!(pgtp_small);

@@ -6,6 +6,7 @@
 
 use std::cell::RefCell;
 
+use super::LZ_IS_BUILT;
 use super::store::{Coding, Entry, Store};
 use crate::codec::Error;
 use crate::codec::mix::datagram::fresh_pass;
@@ -87,7 +88,7 @@ impl Replica {
     /// Commits the pending packet at `place`, and drops those before it.
     pub fn commit(&mut self, engine: &Engine, place: usize) {
         let entry = self.store.commit(place);
-        if let (Coding::Lz(bytes), Some(lz)) = (entry.coding, &mut self.lz) {
+        if LZ_IS_BUILT && let (Coding::Lz(bytes), Some(lz)) = (entry.coding, &mut self.lz) {
             lz.commit(self.store.cells(&entry).split_at(bytes as usize));
         }
         extend_all(&mut self.history, &self.store, &[entry]);
@@ -104,7 +105,7 @@ impl Replica {
             previous.since = self.current.since;
         }
         self.current.since = self.base;
-        if let Some(lz) = &mut self.lz {
+        if LZ_IS_BUILT && let Some(lz) = &mut self.lz {
             lz.update_codes();
         }
 

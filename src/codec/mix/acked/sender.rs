@@ -1,5 +1,6 @@
 use std::ops::Range;
 
+use super::LZ_IS_BUILT;
 use super::probe::Prober;
 use super::replica::Replica;
 use super::{header, raw};
@@ -66,11 +67,12 @@ impl Sender {
         self.commit_acknowledged(&engine);
 
         let (start, profile) = (out.len(), engine.profile);
-        let coded = if profile.params.has_lz && self.class.is_long_after(packet.len()) {
-            self.encode_lz(profile, number, packet, out)
-        } else {
-            self.encode_mixed(engine, datagram, number, packet, out)?
-        };
+        let coded =
+            if LZ_IS_BUILT && profile.params.has_lz && self.class.is_long_after(packet.len()) {
+                self.encode_lz(profile, number, packet, out)
+            } else {
+                self.encode_mixed(engine, datagram, number, packet, out)?
+            };
         self.prober.note(packet, out.len() - start, coded);
         Ok(coded)
     }
