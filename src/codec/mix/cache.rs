@@ -9,6 +9,8 @@ use std::hint::black_box;
 
 /// After so many turns of others, a connection's tables have left the nearer caches.
 const COLD_AFTER: u32 = 128;
+/// The same where packets are long, and each turn goes through most of its tables.
+const LONG_COLD_AFTER: u32 = 16;
 /// About this many bytes can be read in a row in the time that one byte of a packet waits for a table.
 const TABLE_PER_BYTE: usize = 2 << 10;
 /// A longer packet needs so many lines that it does better to read whole tables.
@@ -24,11 +26,16 @@ thread_local! {
 pub(super) struct LastTurn(u32);
 
 impl LastTurn {
-    /// Takes a turn, and says whether the last one was long ago.
-    pub fn take(&mut self) -> bool {
+    /// Takes a turn, and says how many turns ago the last one was.
+    pub fn take(&mut self) -> u32 {
         let turn = TURNS.replace(TURNS.get().wrapping_add(1));
-        turn.wrapping_sub(std::mem::replace(&mut self.0, turn)) > COLD_AFTER
+        turn.wrapping_sub(std::mem::replace(&mut self.0, turn))
     }
+}
+
+/// Whether tables that have `waited` so many turns are probably far away, for a packet of about this length.
+pub(super) fn is_cold(waited: u32, length: usize) -> bool {
+    waited > COLD_AFTER || waited > LONG_COLD_AFTER && length > LONGEST_REHEARSED
 }
 
 /// Brings `table` into the cache, if a packet of about this length repays that.

@@ -47,7 +47,7 @@ pub(super) fn fresh_pass<T>(profile: &Profile, work: impl FnOnce(Pass) -> T) -> 
             flags,
             slots,
             stats: &mut { Stats::FRESH },
-            are_cold: false,
+            waited: 0,
         };
         work(Pass {
             matcher,

@@ -36,7 +36,7 @@ pub(super) struct Pass<'a, 'history> {
 impl Pass<'_, '_> {
     /// Gets the tables ready for a packet of about this length.
     fn warm(&mut self, length: usize) {
-        if self.tables.are_cold {
+        if cache::is_cold(self.tables.waited, length) {
             self.matcher.warm(length);
             cache::warm(self.tables.flags, length, |&weight| weight as u8);
             cache::warm(self.tables.slots, length, |slot| slot.0[0] as u8);
@@ -115,7 +115,8 @@ impl<'a> Engine<'a> {
         coder: &mut RangeEncoder,
         packet: &[u8],
     ) -> usize {
-        if HAS_PREFETCH && pass.tables.are_cold && packet.len() <= cache::LONGEST_REHEARSED {
+        let is_cold = cache::is_cold(pass.tables.waited, packet.len());
+        if HAS_PREFETCH && is_cold && packet.len() <= cache::LONGEST_REHEARSED {
             self.rehearse(&mut pass, form, packet);
         } else {
             pass.warm(packet.len());
@@ -132,7 +133,7 @@ impl<'a> Engine<'a> {
                 flags: pass.tables.flags,
                 slots: pass.tables.slots,
                 stats: pass.tables.stats,
-                are_cold: false,
+                waited: 0,
             };
             let rehearsal = Pass {
                 matcher,

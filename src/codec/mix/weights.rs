@@ -143,8 +143,8 @@ pub(super) struct Tables<'a> {
     pub flags: &'a mut [i16],
     pub slots: &'a mut [Slot],
     pub stats: &'a mut Stats,
-    /// Whether they and the connection's history are probably in main memory.
-    pub are_cold: bool,
+    /// How many turns ago they and the connection's history were last used.
+    pub waited: u32,
 }
 
 /// A connection's own tables, on the heap.
@@ -171,7 +171,7 @@ impl Weights {
             flags: &mut self.flags,
             slots: &mut self.slots,
             stats: &mut self.stats,
-            are_cold: self.last_turn.take(),
+            waited: self.last_turn.take(),
         }
     }
 
