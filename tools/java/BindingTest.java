@@ -112,6 +112,7 @@ public final class BindingTest {
 
             client.whileLoading(() -> check(server.poll(1600) == null));
             fails(PgtpException.class, "another call", () -> client.whileLoading(client::flush));
+            fails(IllegalStateException.class, "while it loads", () -> client.whileLoading(client::close));
             server.send(peers[1], new byte[3], new SendOptions(Delivery.RELIABLE_ORDERED));
             check(await(client, server, Event.Kind.MESSAGE).data.length == 3);
         }

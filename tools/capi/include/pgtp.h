@@ -47,11 +47,6 @@
 // The longest packet that a codec takes.
 #define PGTP_MAX_PACKET 1048576
 
-#define VERIFY_CONNECT 3
-
-// No host has more clients.
-#define MAX_PEERS 4095
-
 // Do not fall back to untrained mix: with no model in common, compress nothing.
 #define PGTP_LINK_MODELS_ONLY 1
 
@@ -659,7 +654,7 @@ PGTP_API void pgtp_model_free(PgtpModel *model);
 
 PGTP_API PgtpStatus pgtp_recorder_new_sized(const char *path, const PgtpRecorderConfig *config,
                                             PgtpRecorder **recorder, size_t size);
-// Records to a new file, which on Unix only its owner can read. An existing file is an error.
+// Records to a new file, which only its owner can read. An existing file is an error.
 // `config` may be NULL.
 static inline PgtpStatus pgtp_recorder_new(const char *path, const PgtpRecorderConfig *config,
                                            PgtpRecorder **recorder) {
@@ -744,8 +739,8 @@ PGTP_API void pgtp_host_free(PgtpHost *host);
 // The defaults: sealed, not compressed, one channel, and the game is asked about each client.
 PGTP_API PgtpStatus pgtp_config_new(PgtpConfig **config);
 
-// Changes a setting, such as "channels" or "timeout_ms"; docs/c.md lists them. Limits are checked
-// when a host is made.
+// Changes a setting, such as "channels" or "timeout_ms". The error for an unknown name lists them.
+// Limits are checked when a host is made.
 PGTP_API PgtpStatus pgtp_config_set(PgtpConfig *config, const char *name, uint64_t value);
 
 // Adds a codec such as "mix", after those already added. `model` may be NULL.
@@ -859,7 +854,7 @@ PGTP_API PgtpStatus pgtp_key_generate(PgtpKeyPair *keys);
 // Reads a key file, such as `pgtp keygen` writes.
 PGTP_API PgtpStatus pgtp_key_open(const char *path, PgtpKeyPair *keys);
 
-// Writes a new key file, which on Unix only its owner can read. An existing file is an error.
+// Writes a new key file, which only its owner can read. An existing file is an error.
 PGTP_API PgtpStatus pgtp_key_save(const char *secret_key, const char *path);
 
 PGTP_API PgtpStatus pgtp_secret_generate(PgtpSecret *secret);

@@ -91,7 +91,7 @@ impl From<Recorded> for PgtpRecorded {
     }
 }
 
-/// Records to a new file, which on Unix only its owner can read. An existing file is an error.
+/// Records to a new file, which only its owner can read. An existing file is an error.
 /// `config` may be NULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pgtp_recorder_new_sized(

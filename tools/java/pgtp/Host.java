@@ -10,6 +10,8 @@ public final class Host extends Handle implements AutoCloseable {
     /** Stands for the whole host, in the calls that say so. */
     public static final long ALL_PEERS = -1;
 
+    private int loads;
+
     private Host(long address) {
         super(address);
     }
@@ -84,7 +86,12 @@ public final class Host extends Handle implements AutoCloseable {
      * {@code load} cannot use the host.
      */
     public synchronized void whileLoading(Runnable load) {
-        Native.whileLoading(address(), java.util.Objects.requireNonNull(load));
+        loads++;
+        try {
+            Native.whileLoading(address(), java.util.Objects.requireNonNull(load));
+        } finally {
+            loads--;
+        }
     }
 
     /** Sends what is due. Call it at the end of a frame. */
@@ -154,6 +161,8 @@ public final class Host extends Handle implements AutoCloseable {
     /** Drops every connection without a word to its peer; {@link #shutdown} says goodbye first. */
     @Override
     public synchronized void close() {
+        // The library would keep a host that is in use, and its socket, for ever.
+        if (loads > 0) throw new IllegalStateException("a host cannot be closed while it loads");
         Native.hostFree(release());
     }
 }

@@ -2,14 +2,14 @@
 
 const COMMAND_MASK: u8 = 0x0f;
 const CONNECT: u8 = 2;
-pub const VERIFY_CONNECT: u8 = 3;
+pub(super) const VERIFY_CONNECT: u8 = 3;
 
 /// The places in both handshake commands that are always zero: the high bytes of the MTU, the
 /// window size and the channel count.
 pub(super) const HANDSHAKE_ZEROS: [usize; 6] = [8, 9, 12, 16, 17, 18];
 
 /// No host has more clients.
-pub const MAX_PEERS: usize = 4095;
+pub(super) const MAX_PEERS: usize = 4095;
 
 pub fn first_command(commands: &[u8]) -> Option<u8> {
     commands.first().map(|byte| byte & COMMAND_MASK)

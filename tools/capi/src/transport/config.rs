@@ -199,8 +199,8 @@ pub unsafe extern "C" fn pgtp_config_new(config: *mut *mut PgtpConfig) -> PgtpSt
     handle::create(config, "config", || Ok(PgtpConfig::default()))
 }
 
-/// Changes a setting, such as "channels" or "timeout_ms"; docs/c.md lists them. Limits are checked
-/// when a host is made.
+/// Changes a setting, such as "channels" or "timeout_ms". The error for an unknown name lists them.
+/// Limits are checked when a host is made.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pgtp_config_set(
     config: *mut PgtpConfig,

@@ -54,7 +54,7 @@ pub unsafe extern "C" fn pgtp_key_open(path: *const c_char, keys: *mut PgtpKeyPa
     })
 }
 
-/// Writes a new key file, which on Unix only its owner can read. An existing file is an error.
+/// Writes a new key file, which only its owner can read. An existing file is an error.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pgtp_key_save(
     secret_key: *const c_char,

@@ -15,7 +15,7 @@ namespace Pgtp
     /// </summary>
     public sealed unsafe class Recorder : NativeObject
     {
-        /// <summary>Records to a new file, which on Unix only its owner can read. An existing file is an error.</summary>
+        /// <summary>Records to a new file, which only its owner can read. An existing file is an error.</summary>
         public Recorder(string path, RecorderConfig config = default) : base(it => pgtp_recorder_free(it))
         {
             IntPtr made;

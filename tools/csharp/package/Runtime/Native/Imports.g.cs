@@ -490,10 +490,6 @@ namespace Pgtp.Native
 
         public const nuint PGTP_MAX_PACKET = 1048576;
 
-        public const byte VERIFY_CONNECT = 3;
-
-        public const nuint MAX_PEERS = 4095;
-
         public const uint PGTP_LINK_MODELS_ONLY = 1;
 
         public const uint PGTP_LINK_FULL_HEADERS = 2;

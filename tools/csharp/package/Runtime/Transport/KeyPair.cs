@@ -39,7 +39,7 @@ namespace Pgtp
             return new KeyPair(keys);
         }
 
-        /// <summary>Writes a new key file, which on Unix only its owner can read. An existing file is an error.</summary>
+        /// <summary>Writes a new key file, which only its owner can read. An existing file is an error.</summary>
         public void Save(string path) => Check(pgtp_key_save(Text.ToC(SecretKey), Text.ToC(path)));
     }
 }

@@ -27,7 +27,7 @@ namespace Pgtp
             return Text.FromC(secret.Text);
         }
 
-        /// <summary>Writes a new file, which on Unix only its owner can read. An existing file is an error.</summary>
+        /// <summary>Writes a new file, which only its owner can read. An existing file is an error.</summary>
         public static void Save(string secret, string path)
         {
             Loader.Load();
