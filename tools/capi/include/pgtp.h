@@ -21,9 +21,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define PGTP_VERSION "0.3.0"
+#define PGTP_VERSION "0.4.0"
 #define PGTP_VERSION_MAJOR 0
-#define PGTP_VERSION_MINOR 3
+#define PGTP_VERSION_MINOR 4
 #define PGTP_VERSION_PATCH 0
 #define PGTP_VERSION_NUMBER \
     (PGTP_VERSION_MAJOR * 1000000 + PGTP_VERSION_MINOR * 1000 + PGTP_VERSION_PATCH)

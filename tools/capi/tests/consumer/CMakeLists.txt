@@ -4,7 +4,7 @@ cmake_minimum_required(VERSION 3.18)
 project(game C CXX)
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_EXTENSIONS OFF)
-find_package(pgtp 0.3 REQUIRED)
+find_package(pgtp 0.4 REQUIRED)
 
 foreach(kind shared static)
     add_executable(${kind} game.cpp)
