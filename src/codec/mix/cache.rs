@@ -8,7 +8,7 @@ use std::cell::Cell;
 use std::hint::black_box;
 
 /// After so many turns of others, a connection's tables have left the nearer caches.
-const COLD_AFTER: u32 = 128;
+pub(super) const COLD_AFTER: u32 = 128;
 /// The same where packets are long, and each turn goes through most of its tables.
 const LONG_COLD_AFTER: u32 = 16;
 /// About this many bytes can be read in a row in the time that one byte of a packet waits for a table.
@@ -18,7 +18,7 @@ pub(super) const LONGEST_REHEARSED: usize = 96;
 const LINE: usize = 64;
 
 thread_local! {
-    static TURNS: Cell<u32> = const { Cell::new(0) };
+    static TURNS: Cell<u32> = const { Cell::new(1) };
 }
 
 /// When a connection last coded a packet.
@@ -26,10 +26,12 @@ thread_local! {
 pub(super) struct LastTurn(u32);
 
 impl LastTurn {
-    /// Takes a turn, and says how many turns ago the last one was.
+    /// Takes a turn, or goes on with its own, and says how many others have had one since the last.
     pub fn take(&mut self) -> u32 {
-        let turn = TURNS.replace(TURNS.get().wrapping_add(1));
-        turn.wrapping_sub(std::mem::replace(&mut self.0, turn))
+        let waited = TURNS.get().wrapping_sub(self.0);
+        self.0 = TURNS.get().wrapping_add(u32::from(waited > 0));
+        TURNS.set(self.0);
+        waited
     }
 }
 
@@ -44,4 +46,11 @@ pub(super) fn warm<T>(table: &[T], length: usize, peek: impl Fn(&T) -> u8) {
         let lines = table.iter().step_by(LINE / size_of::<T>());
         black_box(lines.fold(0, |all, entry| all ^ peek(entry)));
     }
+}
+
+#[test]
+fn a_connection_waits_once_for_each_other_one() {
+    let mut connections = [LastTurn::default(); 3];
+    let waits = [0, 1, 2, 0, 0, 0, 1, 1, 2, 2, 0].map(|at| connections[at].take());
+    assert_eq!(waits[3..], [2, 0, 0, 2, 0, 2, 0, 2]);
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::profile::FastProfile;
 use super::tokens::{TokenStream, unwatched};
+use crate::codec::mix::cache::{COLD_AFTER, LastTurn};
 use crate::codec::mix::history::MeanLength;
 use crate::codec::mix::lz::{self, LengthClass, LzStream};
 use crate::codec::mix::vectors::Vectors;
@@ -25,6 +26,7 @@ pub(in crate::codec::mix) struct FastStream {
     state: State,
     class: LengthClass,
     lengths: MeanLength,
+    last_turn: LastTurn,
 }
 
 impl FastStream {
@@ -35,6 +37,18 @@ impl FastStream {
             state: State::Tokens(Box::new(TokenStream::new())),
             class: LengthClass::default(),
             lengths: MeanLength::default(),
+            last_turn: LastTurn::default(),
+        }
+    }
+
+    /// Gets the tables ready for a packet of about this length.
+    fn warm(&mut self, length: usize) {
+        if self.last_turn.take() > COLD_AFTER {
+            match &self.state {
+                // A token usually covers two bytes or more.
+                State::Tokens(tokens) => tokens.warm(length / 2),
+                State::Lz(lz) => lz.warm(length),
+            }
         }
     }
 
@@ -56,6 +70,7 @@ impl FastStream {
 impl StreamEncoder for FastStream {
     fn encode(&mut self, packet: &[u8], out: &mut Vec<u8>) -> Result<(), Error> {
         Error::check_length(packet)?;
+        self.warm(packet.len());
         let reach = lz::reach(self.lengths, REACH);
         match &mut self.state {
             State::Tokens(tokens) => {
@@ -70,6 +85,7 @@ impl StreamEncoder for FastStream {
 
 impl StreamDecoder for FastStream {
     fn decode(&mut self, input: &[u8], out: &mut [u8]) -> Result<usize, Error> {
+        self.warm(2 * input.len());
         let (reach, out) = (lz::reach(self.lengths, REACH), capped(out));
         let length = match &mut self.state {
             State::Tokens(tokens) => tokens.decode(self.vectors, &self.profile, input, out),

@@ -4,6 +4,7 @@ use fearless_simd::Simd;
 
 use super::odds::{Mean, Starts};
 use super::profile::{FastParams, FastProfile, Masks};
+use crate::codec::mix::cache;
 use crate::codec::mix::range::{Coder, Odds};
 
 const OWN_BITS: u32 = 8;
@@ -34,6 +35,10 @@ impl OwnTables {
             packets: 0,
             credit: MAX_CREDIT,
         }
+    }
+
+    pub fn warm(&self, length: usize) {
+        cache::warm(&self.starts, length, |starts| starts.0[0] as u8);
     }
 }
 

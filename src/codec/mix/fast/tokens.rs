@@ -108,6 +108,11 @@ impl TokenStream {
         }
     }
 
+    pub fn warm(&self, length: usize) {
+        self.tables.warm(length);
+        self.window.warm(length);
+    }
+
     pub fn encode(
         &mut self,
         vectors: Vectors,

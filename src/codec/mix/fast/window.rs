@@ -4,6 +4,7 @@ use std::hint::select_unpredictable as select;
 
 use fearless_simd::{prelude::*, u8x16};
 
+use crate::codec::mix::cache;
 use crate::codec::mix::history::END;
 use crate::codec::mix::reading::RECENT_WEIGHTS;
 
@@ -46,6 +47,11 @@ impl Window {
                 packet: 0,
             },
         }
+    }
+
+    pub fn warm(&self, length: usize) {
+        cache::warm(&self.index, length, |&place| place as u8);
+        cache::warm(&self.bytes[..self.cursor.place], length, |&byte| byte);
     }
 
     /// Starts a packet, matched against the one before.

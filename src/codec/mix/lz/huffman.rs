@@ -1,6 +1,8 @@
 //! Huffman codes that both ends rebuild now and then from the symbols so far, so that no packet
 //! carries a table.
 
+use crate::codec::mix::cache;
+
 /// The longest code. A decoder finds a symbol by this many bits.
 const LONGEST: u32 = 11;
 /// The symbols between two builds double up to this.
@@ -40,6 +42,15 @@ impl Code {
         let mut copy = Self { table, ..*self };
         copy.fill_table();
         copy
+    }
+
+    pub fn warm(&self, length: usize) {
+        let used = if self.table.is_empty() {
+            &self.words[..]
+        } else {
+            &self.table
+        };
+        cache::warm(used, length, |&word| word as u8);
     }
 
     fn fill_table(&mut self) {

@@ -3,6 +3,7 @@
 use super::sequence::{Codebook, Codes, Tally};
 use super::window::Window;
 use crate::codec::Error;
+use crate::codec::mix::cache::{COLD_AFTER, LastTurn};
 use crate::codec::mix::history::{LONGEST_KEPT, MeanLength};
 
 /// How many packets the encoder's window holds. The decoder's has twice as many, for late packets.
@@ -65,6 +66,7 @@ pub(in crate::codec::mix) struct LzReplica {
     mean_length: MeanLength,
     /// Of the last commits, by their count.
     lengths: [u32; 256],
+    last_turn: LastTurn,
 }
 
 impl LzReplica {
@@ -78,6 +80,7 @@ impl LzReplica {
             commits: 0,
             mean_length: MeanLength::default(),
             lengths: [0; 256],
+            last_turn: LastTurn::default(),
         }
     }
 
@@ -85,8 +88,17 @@ impl LzReplica {
         super::reach(self.mean_length, REACH)
     }
 
+    /// Gets the tables ready for a packet of about this length.
+    fn warm(&mut self, length: usize) {
+        if self.last_turn.take() > COLD_AFTER {
+            self.book.warm(length);
+            self.window.warm(length);
+        }
+    }
+
     /// Takes in the two parts of a packet's cells.
     pub fn commit(&mut self, (bytes, symbols): (&[u8], &[u8])) {
+        self.warm(bytes.len());
         self.commits = self.commits.wrapping_add(1);
         self.lengths[self.commits % 256] = bytes.len() as u32;
         self.mean_length.add(bytes.len());
@@ -121,6 +133,7 @@ impl LzReplica {
         out: &mut Vec<u8>,
         cells: &mut Vec<u8>,
     ) -> Option<usize> {
+        self.warm(packet.len());
         let (log, bounds) = (&mut Log::new(), (self.reach(), limit));
         let fits = (self.window).encode((&self.book.codes, log), packet, bounds, out);
         fits.then(|| log.write_cells(packet, cells))
@@ -140,6 +153,7 @@ impl LzReplica {
         cells: &mut Vec<u8>,
         replayed: &mut usize,
     ) -> Result<(usize, usize), Error> {
+        self.warm(2 * input.len());
         let count = (0..earlier.commits).map(|back| self.length(back)).sum();
         let last_length = self.length(earlier.commits);
         let previous = (earlier.has_previous_codes)

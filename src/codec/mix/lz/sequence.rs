@@ -1,6 +1,7 @@
 //! The symbols of a sequence, and their codes.
 
 use super::huffman::{BitWriter, Code, Counts, bits_at};
+use crate::codec::mix::cache;
 
 /// The codes. A token holds the small counts of literals and lengths of matches, and two flags.
 pub(super) const TOKEN: usize = 0;
@@ -36,6 +37,11 @@ impl Codebook {
             codes: std::array::from_fn(|code| Code::new(&mut counts[code], SYMBOLS[code], decodes)),
             counts,
         }
+    }
+
+    pub fn warm(&self, length: usize) {
+        cache::warm(self.counts.as_flattened(), length, |&count| count as u8);
+        self.codes.iter().for_each(|code| code.warm(length));
     }
 
     pub fn update(&mut self) {

@@ -28,6 +28,11 @@ impl LzStream {
         }
     }
 
+    pub fn warm(&self, length: usize) {
+        self.book.warm(length);
+        self.window.warm(length);
+    }
+
     fn finish(&mut self, length: usize, reach: usize) {
         self.window.keep(length, reach);
         (self.fresh, self.seen) = (self.fresh + length, self.seen.saturating_add(length));

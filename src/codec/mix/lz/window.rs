@@ -4,10 +4,13 @@
 use super::huffman::BitWriter;
 use super::sequence::*;
 use crate::codec::Error;
+use crate::codec::mix::cache;
 use crate::codec::output::copy_raw;
 
 /// Matches are compared and copied in pieces of this size.
 const PIECE: usize = 16;
+/// How many packets a decoder reads ahead when it has been out of the cache.
+const RECENT_PACKETS: usize = 8;
 const OUTSIDE: Error = Error::Corrupt("a match starts outside the history");
 
 pub(super) struct Window {
@@ -71,6 +74,17 @@ impl Window {
             dropped: 0,
             wasted: 0,
         }
+    }
+
+    pub fn warm(&self, length: usize) {
+        // An encoder tries matches everywhere. Most of those that it chooses are recent.
+        let start = match self.index.is_empty() {
+            true => self.end.saturating_sub(RECENT_PACKETS * self.last_length),
+            false => 0,
+        };
+        let end = self.bytes.len().min(self.end + self.last_length);
+        cache::warm(&self.index, length, |&place| place as u8);
+        cache::warm(&self.bytes[start..end], length, |&byte| byte);
     }
 
     /// Puts `packet` after the end.
@@ -165,10 +179,12 @@ impl Window {
         };
         let (mut literals, mut position, mut offset) = (self.end, self.end, self.last_length);
         while position + NO_MATCH < end {
-            let [short, long] = [4, 8].map(|bytes| match exchange(position, bytes) {
+            // No `array::map`, which is not inlined in every profile.
+            let mut candidate = |bytes| match exchange(position, bytes) {
                 found if found.wrapping_sub(1) < position => found,
                 _ => offset,
-            });
+            };
+            let (short, long) = (candidate(4), candidate(8));
             let differences =
                 |offset| word_at(window, position) ^ word_at(window, position - offset);
             let found = if differences(long) == 0 { long } else { short };
@@ -180,8 +196,8 @@ impl Window {
                 position += 1 + (position - literals) / 32;
                 continue;
             }
-            let [old, new] =
-                [offset, found].map(|offset| match_length(window, position, offset, end));
+            let old = match_length(window, position, offset, end);
+            let new = match_length(window, position, found, end);
             let (next, mut length) = if repeats && old + 4 >= new {
                 (offset, old)
             } else {
