@@ -194,15 +194,16 @@ fn the_fast_level_follows_packets_from_short_to_long_and_back() {
 /// A connection that has waited for others reads its tables ahead.
 #[test]
 fn taking_turns_changes_no_byte() {
-    let packets = [game(1, 150), bit_packed(1, 100), snapshots(1, 30, 20)].concat();
-    let mut other = encoder(&Mix::new(Level::Default), Mode::Stream);
+    let long = snapshots(1, 60, 20);
+    let packets = [game(1, 100), long, bit_packed(1, 100), game(2, 50)].concat();
+    let mut others = [(); 2].map(|()| encoder(&Mix::new(Level::Default), Mode::Stream));
     for (mode, level) in SETTINGS {
         let mix = trained(level, &MODEL);
         let (mut encode, mut decode) = (encoder(&mix, mode), decoder(&mix, mode));
         for (number, (packet, alone)) in packets.iter().zip(coded(&mix, mode, &packets)).enumerate()
         {
-            for _ in 0..150 {
-                other(0, b"", &mut Vec::new());
+            for turn in 0..150 {
+                others[turn % 2](0, b"", &mut Vec::new());
             }
             let (mut wire, mut plain) = (Vec::new(), [0; 500]);
             encode(number, packet, &mut wire);
