@@ -170,7 +170,11 @@ fn a_broadcast_replaces_by_key_and_brings_receipts() {
 fn a_restarted_server_tells_its_clients() {
     let config = config(|_| {});
     let mut server = listen(&config);
-    let (mut client, up, _) = join(&mut server, &config);
+    let (mut client, up, down) = join(&mut server, &config);
+    // A slow poll leaves the reset token for the next. It is sent before any message.
+    server.send(down, b"welcome", ORDERED).unwrap();
+    let event = next(&mut client, &mut server);
+    assert!(matches!(event, Event::Message { .. }));
     let address = server.local_addr().unwrap();
     drop(server);
     let mut server = Host::listen(address, config, KEY.clone()).unwrap();
