@@ -8,8 +8,8 @@ const GREETING: &str = "pgtp:1.";
 pub(super) type Id = [u8; 8];
 
 pub(super) fn id(fingerprint: [u8; 4]) -> Id {
-    let value = u32::from_be_bytes(fingerprint);
-    std::array::from_fn(|place| b"0123456789abcdef"[(value >> (28 - 4 * place) & 15) as usize])
+    let digits = format!("{:08x}", u32::from_be_bytes(fingerprint));
+    *digits.as_bytes().first_chunk().expect("it is padded")
 }
 
 pub(super) struct Terms<'a> {

@@ -28,7 +28,7 @@ use self::series::Tracker;
 pub use self::series::{Series, Subject};
 pub use self::settings::{Layer, Settings};
 pub use self::window::Window;
-use super::opacity::Probe;
+use super::opacity::{Nature, Probe};
 use super::{Capture, Endpoint, Error, Flow, Game, HostAddress, Protocol};
 use crate::codec::Direction;
 
@@ -96,13 +96,16 @@ pub fn analyse<R: Read + Seek>(
 
     let opaque = Vec::from_iter(followed.iter().map(|(_, probe)| probe.is_opaque()));
     let is_mostly_opaque = |side: usize| {
-        let members = flows
-            .iter()
-            .zip(&opaque)
-            .filter(|it| scope.of_flow(it.0)[side]);
-        let weigh =
-            |(flow, &it): (&Flow, _)| i128::from(flow.totals.bytes) * if it { 1 } else { -1 };
-        members.map(weigh).sum::<i128>() > 0
+        let nature = |&opaque| {
+            if opaque {
+                Nature::Opaque
+            } else {
+                Nature::Plain
+            }
+        };
+        let all = flows.iter().zip(opaque.iter().map(nature));
+        let members = all.filter(|(flow, _)| scope.of_flow(flow)[side]);
+        Nature::of_most(members.map(|(flow, nature)| (flow.totals.bytes, nature))) == Nature::Opaque
     };
     let mut finish = |(tracker, opaque): (Tracker, _)| tracker.finish(opaque, &mut visit);
     let aggregates = aggregates.into_iter().zip([0, 1].map(is_mostly_opaque));

@@ -83,7 +83,8 @@ fn config(args: &Common, secret: fn(&Path) -> Result<SharedSecret>) -> Result<Co
     config.limits.send_queue = 2 * queue::WINDOW;
     config.limits.receive_budget = config.limits.send_queue;
     // Each flow keeps to its own window, and a stream cannot go on with a message refused.
-    config.limits.total_send_queue = (8 * queue::WINDOW).saturating_mul(args.max_flows.into());
+    let queues = 4 * usize::from(args.max_flows);
+    config.limits.total_send_queue = config.limits.send_queue.saturating_mul(queues);
     config.limits.total_receive_budget = config.limits.total_send_queue;
     config.timeout = args.timeout;
     config.keepalive = config.keepalive.min(args.timeout / 4);
